@@ -1,0 +1,1 @@
+"""The monthly flight study."""

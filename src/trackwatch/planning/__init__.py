@@ -1,0 +1,1 @@
+"""What a run has to do, worked out before its first job starts."""

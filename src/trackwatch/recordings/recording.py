@@ -1,0 +1,25 @@
+"""The one type that every file format is read into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trackwatch.arrays import Array, Floats
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A file's contents, or one piece of a long file, with samples in the file's own order."""
+
+    source: Path
+    channels: tuple[str, ...]
+    values: Floats
+    """Shape (n_channels, n_samples). NaN where a channel has no value at that time."""
+    time_s: Floats | None
+    """Shape (n_samples,). None for a table that has no time."""
+    dated: bool
+    """Whether `time_s` is Unix time, as opposed to seconds from an unknown start."""
+    texts: Mapping[str, Array] = field(default_factory=dict)
+    """The columns that are not numbers, each of shape (n_samples,)."""
+    notes: tuple[str, ...] = ()
+    """What the user should hear about, such as a column that was left out."""

@@ -1,0 +1,1 @@
+"""Cutting, aligning and describing waveforms: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""The demo line and fleet, written as ordinary recordings."""
