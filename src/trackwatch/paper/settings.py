@@ -1,0 +1,40 @@
+"""The `paper` section of the configuration."""
+
+from datetime import date, datetime, time
+from typing import Self
+
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
+
+from trackwatch.settings import ConfigPath, Section
+
+
+class PaperSettings(Section):
+    """The track paper's experiments, run on `track.recordings`."""
+
+    areas: tuple[str, str]
+    """The two areas beside the damage, which play the paper's A and B."""
+    damaged_since: datetime | None = None
+    """Passages from this date or time on are damaged. Without an offset it is site time."""
+    labels: ConfigPath | None = None
+    """Instead of a date: a table with the columns `recording` and `label` (healthy or damaged)."""
+    n_components: int = Field(10, ge=1, le=100)
+    """The paper's latent dimension M."""
+    seed: NonNegativeInt = 0
+    """Decides which passages are drawn."""
+
+    @field_validator("damaged_since", mode="before")
+    @classmethod
+    def _start_of_day(cls, value: object) -> object:
+        if isinstance(value, int | float):
+            raise ValueError("write a date such as 2026-03-15, not a bare number")
+        return datetime.combine(value, time()) if type(value) is date else value
+
+    @model_validator(mode="after")
+    def _two_areas_and_one_source_of_labels(self) -> Self:
+        if self.areas[0] == self.areas[1]:
+            raise ValueError("name two different areas")
+        if (self.damaged_since is None) == (self.labels is None):
+            raise ValueError(
+                "set either damaged_since or labels, to say which passages are damaged"
+            )
+        return self

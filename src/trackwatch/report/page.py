@@ -1,0 +1,63 @@
+"""The one page to open first: a chapter for each study, and the data that was left out."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from trackwatch.report.markup import Chapter, counted, render
+from trackwatch.storage import atomic, write_csv
+
+SKIPPED_SHOWN = 200
+
+
+def write_report(
+    report: Path,
+    *,
+    skipped_csv: Path,
+    track: Sequence[Path] = (),
+    flights: Sequence[Path] = (),
+    paper: Path | None = None,
+    skipped: Sequence[Path] = (),
+    simulated: bool = False,
+) -> None:
+    """Write the report, and merge the `skipped` lists of all jobs into `skipped_csv`.
+
+    `track` and `flights` hold each study's monthly files, oldest first. `paper` is the folder of
+    the paper's figures and tables. A study without input gets no chapter, and costs no import.
+    """
+    chapters = []
+    if flights:
+        from trackwatch.report.flights import flights_chapter
+
+        chapters.append(flights_chapter(flights, simulated=simulated))
+    left_out = _merge_skipped(skipped)
+    write_csv(left_out, skipped_csv)
+    chapters.append(_skipped_chapter(left_out))
+
+    page = render(
+        "page.html", chapters=chapters, simulated=simulated, version=version("trackwatch")
+    )
+    with atomic(report) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _merge_skipped(lists: Sequence[Path]) -> pd.DataFrame:
+    """Each file and reason once: jobs that share a file at their border both list it."""
+    columns = ["file", "reason"]
+    tables = [pd.read_parquet(path, columns=columns) for path in lists]
+    rows = {row for table in tables for row in table.itertuples(index=False, name=None)}
+    return pd.DataFrame(sorted(rows), columns=columns)
+
+
+def _skipped_chapter(skipped: pd.DataFrame) -> Chapter:
+    files = skipped["file"].nunique()
+    return Chapter(
+        anchor="skipped",
+        title="Skipped data",
+        headline=f"{counted(files, 'file')} left out, whole or in part"
+        if files
+        else "Nothing was left out",
+        body=render("skipped.html", skipped=skipped, shown=SKIPPED_SHOWN),
+    )
