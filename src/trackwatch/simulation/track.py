@@ -126,7 +126,7 @@ def draw_train(
     """A run at a random speed, with passengers unevenly spread over the cars."""
     cars = rng.uniform(0.8, 1.2) * (1 + rng.normal(0, 0.04, stock.cars))
     loads = np.repeat(cars, 4) * (1 + rng.normal(0, 0.015, 4 * stock.cars))
-    speed_m_s = _USUAL_SPEED_M_S * float(np.exp(rng.normal(0, 0.12).clip(-0.35, 0.35)))
+    speed_m_s = _USUAL_SPEED_M_S * float(np.exp(np.clip(rng.normal(0, 0.12), -0.35, 0.35)))
     return Train(stock, speed_m_s, loads, float(np.exp(rng.normal(0, roughness_spread))))
 
 
