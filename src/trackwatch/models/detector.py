@@ -1,0 +1,147 @@
+"""The default damage detector, as a scikit-learn estimator with PyOD's signs."""
+
+from dataclasses import fields
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from trackwatch.arrays import Array, Bools, Floats, Ints
+from trackwatch.models.baseline import MIN_PASSAGES, Explanation, alarm_threshold, fit_baseline
+from trackwatch.signals.flaws import Flaw, find_flaws
+from trackwatch.signals.signature import MIN_SAMPLES, Signatures, summarise
+
+Passages = ArrayLike | Signatures
+
+
+class DamageDetector(BaseEstimator):  # type: ignore[misc]
+    """Finds the passages that do not share the structure of the rest, with nothing to tune.
+
+    Passages are the rows of an array, aligned to one another, or their `Signatures`. Up to a
+    quarter of them may be damaged. Their units, gains and offsets do not matter.
+
+    Parameters
+    ----------
+    false_alarm_rate
+        The largest share of healthy passages that may be called abnormal.
+
+    Attributes
+    ----------
+    decision_scores_ : (n,)
+        At most one healthy passage in `10 ** score` scores as high. Zero for a row with no verdict.
+    threshold_
+        `-log10(false_alarm_rate)`, the same for every batch.
+    labels_ : (n,)
+        1 where the score is above the threshold, else 0.
+    unusable_ : (n,)
+        True for dead, clipped and incomplete rows, which are neither learnt nor scored.
+    status_ : (n,)
+        "normal", "abnormal" or "unusable"; "unscored" if fewer than 20 rows are usable.
+    baseline_
+        The model of the healthy passages, or None if they are unscored.
+    """
+
+    def __init__(self, false_alarm_rate: float = 0.005) -> None:
+        self.false_alarm_rate = false_alarm_rate
+
+    def fit(self, X: Passages, y: None = None) -> Self:
+        """Learn what the healthy passages share, and score each passage against the others."""
+        if not 0 < self.false_alarm_rate < 1:
+            raise ValueError(
+                f"false_alarm_rate is {self.false_alarm_rate}, but must be a share between 0 and "
+                "1, such as 0.005 for 0.5 %."
+            )
+        signatures, flaws = _read(X)
+        self.n_features_in_ = _layout(X, signatures)[0]
+        self._layout = _layout(X, signatures)
+        # A still stretch that most passages have is part of their shape.
+        is_still = np.isin(flaws, (Flaw.GAP, Flaw.CLIPPED))
+        self._still_is_usual = 2 * is_still.sum() > len(flaws)
+        self.unusable_ = self._is_unusable(flaws)
+        self.threshold_ = alarm_threshold(self.false_alarm_rate)
+        self.decision_scores_ = np.zeros(len(signatures))
+        self.baseline_ = None
+        usable = ~self.unusable_
+        if usable.sum() >= MIN_PASSAGES:
+            self.baseline_, self.decision_scores_[usable] = fit_baseline(signatures[usable])
+        self.labels_ = (self.decision_scores_ > self.threshold_).astype(int)
+        self.status_ = self._status(self.decision_scores_, self.unusable_)
+        return self
+
+    def fit_predict(self, X: Passages, y: None = None) -> Ints:
+        """Fit, and return `labels_`."""
+        return self.fit(X).labels_
+
+    def decision_function(self, X: Passages) -> Floats:
+        """Score new passages against the fitted healthy ones, on the scale of `threshold_`."""
+        return self.assess(X)[0]
+
+    def predict(self, X: Passages) -> Ints:
+        """1 for each abnormal new passage, else 0. `assess` tells normal from not judged."""
+        return (self.decision_function(X) > self.threshold_).astype(int)
+
+    def assess(self, X: Passages) -> tuple[Floats, Array]:
+        """The score and the status of each new passage."""
+        signatures, unusable = self._read_new(X)
+        scores = np.zeros(len(signatures))
+        if self.baseline_ is not None and not unusable.all():
+            scores[~unusable] = self.baseline_.score(signatures[~unusable])
+        return scores, self._status(scores, unusable)
+
+    def explain(self, X: Passages) -> Explanation:
+        """Where, and in which band, each passage departs most. NaN for a row with no verdict."""
+        signatures, unusable = self._read_new(X)
+        columns = {field.name: np.full(len(signatures), np.nan) for field in fields(Explanation)}
+        if self.baseline_ is not None and not unusable.all():
+            found = self.baseline_.explain(signatures[~unusable])
+            for name, column in columns.items():
+                column[~unusable] = getattr(found, name)
+        return Explanation(**columns)
+
+    def _read_new(self, X: Passages) -> tuple[Signatures, Bools]:
+        check_is_fitted(self)
+        signatures, flaws = _read(X)
+        if (layout := _layout(X, signatures)) != self._layout:
+            raise ValueError(
+                f"These passages have {layout} samples, bands, frames and conditions, but the "
+                f"fitted ones had {self._layout}. Align both to the same reference."
+            )
+        return signatures, self._is_unusable(flaws)
+
+    def _is_unusable(self, flaws: Ints) -> Bools:
+        if self._still_is_usual:
+            return np.isin(flaws, (Flaw.DEAD, Flaw.MISSING))
+        return np.not_equal(flaws, Flaw.NONE)
+
+    def _status(self, scores: Floats, unusable: Bools) -> Array:
+        verdicts = np.where(scores > self.threshold_, "abnormal", "normal")
+        return np.where(unusable, "unusable", "unscored" if self.baseline_ is None else verdicts)
+
+
+def _read(X: Passages) -> tuple[Signatures, Ints]:
+    """The signatures and the flaw of each row."""
+    if isinstance(X, Signatures):
+        signatures, flaws = X, np.zeros(len(X), np.int8)
+    else:
+        rows = check_array(
+            X,
+            dtype=(np.float64, np.float32),
+            ensure_all_finite=False,
+            ensure_min_samples=0,
+            ensure_min_features=MIN_SAMPLES,
+        )
+        signatures, flaws = summarise(rows), find_flaws(rows)
+    total = signatures.waveforms.sum(axis=1) + signatures.powers.sum(axis=(1, 2))
+    if signatures.conditions is not None:
+        total = total + signatures.conditions.sum(axis=1)
+    flaws[signatures.waveforms.max(axis=1) == signatures.waveforms.min(axis=1)] = Flaw.DEAD
+    flaws[~np.isfinite(total)] = Flaw.MISSING
+    return signatures, flaws
+
+
+def _layout(X: Passages, signatures: Signatures) -> tuple[int, ...]:
+    n_samples = np.shape(X.waveforms if isinstance(X, Signatures) else X)[1]
+    n_conditions = 0 if signatures.conditions is None else signatures.conditions.shape[1]
+    return n_samples, *signatures.powers.shape[1:], n_conditions
