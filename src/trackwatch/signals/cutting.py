@@ -73,7 +73,8 @@ def find_passages(values: Floats, rate_hz: float) -> list[Span]:
 def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> list[Span]:
     if values.shape[1] // block < 3 * _WINDOW:
         return []
-    offsets = np.fmax.reduce(values[:, :: max(1, values.shape[1] // 16)], axis=1)
+    sample = values[:, :: values.shape[1] // 32]
+    offsets = np.fmax.reduce(sample, axis=1)
     centred = values - offsets[:, None]
     means = block_means(centred, block)
     steps = np.diff(centred, axis=1, append=centred[:, -1:]) if block < 4 else None
@@ -87,13 +88,14 @@ def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> 
     noise = np.sqrt(_quietest(variance))
     means, vibration = _median_of_three(means), np.sqrt(_median_of_three(variance))
 
-    padded = np.concatenate([means[:, [0] * _LAG], means, means[:, [-1] * _LAG]], axis=1)
-    curvature = np.abs(padded[:, : -2 * _LAG] + padded[:, 2 * _LAG :] - 2 * means)
+    curvature = np.abs(means[:, : -2 * _LAG] + means[:, 2 * _LAG :] - 2 * means[:, _LAG:-_LAG])
     ripple = np.sqrt(_quietest(curvature**2))
-    for row in np.flatnonzero(ripple == 0):
-        ripple[row] = noise[row] = _resolution(values[row]) / 4
-    active = curvature > _CURVATURE_OVER_NOISE * ripple[:, None]
-    active |= vibration > _VIBRATION_OVER_NOISE * (1 + 2 / block) * noise[:, None]
+    ties = (np.diff(np.sort(sample), axis=1) == 0).mean(axis=1)
+    for row in np.flatnonzero((ripple == 0) | (ties > 0.5)):
+        rounding = _resolution(values[row]) / 4
+        ripple[row], noise[row] = max(ripple[row], rounding), max(noise[row], rounding)
+    active = vibration > _VIBRATION_OVER_NOISE * (1 + 2 / block) * noise[:, None]
+    active[:, _LAG:-_LAG] |= curvature > _CURVATURE_OVER_NOISE * ripple[:, None]
 
     spans = []
     for row, channel in enumerate(channels):
@@ -126,7 +128,7 @@ def _quietest(power: Floats) -> Floats:
 
 
 def _resolution(signal: Floats) -> float:
-    """The smallest step of a signal that shows no noise: one count of its converter."""
+    """One count of the converter, for a signal whose noise is smaller than that."""
     steps = np.abs(np.diff(signal))
     return float(steps.min(where=steps > 0, initial=np.inf))
 
