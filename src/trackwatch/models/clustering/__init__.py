@@ -1,0 +1,1 @@
+"""The numerics under `OnlineGaussianMixture`, which need no scikit-learn."""

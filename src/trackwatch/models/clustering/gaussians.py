@@ -1,0 +1,163 @@
+"""A mixture ready to be evaluated, and the pass over the data that EM repeats."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri, fdtri
+
+from trackwatch.arrays import Bools, Floats, Ints
+from trackwatch.models.clustering.moments import TINY, Moments
+
+_RIDGE = 1e-6
+"""The share of each variance that is added to it, so that duplicate columns stay invertible."""
+_RECORDS_PER_DIMENSION = 5
+"""With fewer records than this, a component's correlations are shrunk towards zero."""
+_CHUNK_VALUES = 60_000
+"""Whitened values worked on at a time: few enough to stay in the processor's cache."""
+_LEAST_LOG_RESPONSIBILITY = -200.0
+"""Keeps products clear of subnormal numbers, which are slow, and every count above zero."""
+_TAIL = 0.005
+"""The tail probability at which distances from small and large components are made to agree."""
+
+
+class Gaussians:
+    """The mixture that a set of moments stands for, regularised and factorised.
+
+    `floor`, of shape (d,), is the least variance of each column.
+    """
+
+    def __init__(self, moments: Moments, floor: Floats) -> None:
+        self.moments, self.floor = moments, floor
+        self.weights = np.maximum(moments.masses / moments.masses.sum(), TINY)
+        self.means = moments.means
+        d = len(floor)
+        self._spreads = np.sqrt(np.maximum(moments.variances * (1 + _RIDGE), floor))
+        log_roots = np.log(self._spreads).sum(axis=1)
+        self._support = moments.counts
+        if not moments.diagonal:
+            shortfall = np.maximum(0.0, 1 - moments.counts / (_RECORDS_PER_DIMENSION * d))
+            self._support = moments.counts + d * shortfall**2
+            trust = moments.per_covariance(moments.counts / self._support)
+            correlations = trust * moments.covariances / moments.outer(self._spreads)
+            correlations.reshape(len(moments), -1)[:, :: d + 1] = 1.0
+            roots = np.linalg.cholesky(correlations)
+            log_roots += np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
+            self._roots = roots * self._spreads[:, :, None]
+            self._whiteners = np.linalg.inv(roots) / self._spreads[:, None, :]
+        self.log_determinants = 2 * log_roots
+        self._log_heights = np.log(self.weights) - log_roots - d / 2 * np.log(2 * np.pi)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def covariances(self) -> Floats:
+        """The regularised covariances, shaped as the moments' are."""
+        return self._spreads**2 if self.moments.diagonal else self._roots @ self._roots.mT
+
+    def whiten(self, offsets: Floats) -> Floats:
+        """Express offsets of shape (K, d, n), or (d, n), in each component's own units."""
+        if self.moments.diagonal:
+            return offsets / self._spreads[:, :, None]
+        return self._whiteners @ offsets
+
+    def _chunks(self, X: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """Yield whitened offsets from every mean, (K, d, n), and their squared lengths, (K, n)."""
+        rows = max(_CHUNK_VALUES // self.means.size, 1 if self.moments.diagonal else 256)
+        for start in range(0, len(X), rows):
+            chunk = np.ascontiguousarray(X[start : start + rows].T)
+            whitened = self.whiten(chunk - self.means[:, :, None])
+            yield whitened, np.einsum("kdn,kdn->kn", whitened, whitened)
+
+    def distances(self, X: Floats) -> Floats:
+        """Squared Mahalanobis distances from every component, of shape (K, n)."""
+        return np.concatenate([squared for _, squared in self._chunks(X)], axis=1)
+
+    def posterior(self, distances: Floats) -> tuple[Floats, Floats]:
+        """The responsibilities, (K, n), and each record's log density, (n,)."""
+        joint = self._log_heights[:, None] - 0.5 * distances
+        peak = joint.max(axis=0)
+        joint -= peak
+        np.exp(np.maximum(joint, _LEAST_LOG_RESPONSIBILITY, out=joint), out=joint)
+        total = joint.sum(axis=0)
+        joint /= total
+        return joint, peak + np.log(total)
+
+    def labels(self, distances: Floats) -> Ints:
+        """The index of each record's most probable component."""
+        return np.asarray(np.argmax(self._log_heights[:, None] - 0.5 * distances, axis=0))
+
+    def sweep(self, X: Floats) -> tuple[Moments, float]:
+        """One pass of EM: the moments of each component's share of X, and X's log-likelihood.
+
+        Sums are taken in whitened coordinates about each component's own mean, so that neither
+        large offsets nor units cost precision.
+        """
+        diagonal = self.moments.diagonal
+        counts, first = np.zeros(len(self)), np.zeros(self.means.shape)
+        second = np.zeros(self.moments.covariances.shape)
+        log_likelihood = 0.0
+        for whitened, squared in self._chunks(X):
+            responsibilities, log_density = self.posterior(squared)
+            log_likelihood += float(log_density.sum())
+            counts += responsibilities.sum(axis=1)
+            first += (whitened @ responsibilities[:, :, None])[:, :, 0]
+            weighted = whitened * responsibilities[:, None, :]
+            second += np.vecdot(weighted, whitened) if diagonal else weighted @ whitened.mT
+        first /= counts[:, None]
+        second = second / self.moments.per_covariance(counts) - self.moments.outer(first)
+        if diagonal:
+            steps, covariances = self._spreads * first, self._spreads**2 * second
+        else:
+            steps = (self._roots @ first[:, :, None])[:, :, 0]
+            covariances = self._roots @ second @ self._roots.mT
+        return Moments(counts, counts, self.means + steps, covariances), log_likelihood
+
+    def remoteness(self, distances: Floats, learnt: Bools | None = None) -> Floats:
+        """Each record's squared distance from its nearest component, allowing for few records.
+
+        For a new record from a Gaussian cluster its tail is about that of chi-square(d). Records
+        marked as `learnt` are part of the moments, and get the distance they would have if left out.
+        """
+        if learnt is not None:
+            which = self.labels(distances)[learnt], np.flatnonzero(learnt)
+            support = np.maximum(self._support[which[0]], 2.0)
+            # A variance feels one coordinate, whose fourth moment is 3; a covariance feels all.
+            pull = 3 / len(self.floor) if self.moments.diagonal else 1.0
+            rest = np.maximum(1 - pull * distances[which] / (support - 1), 1e-3)
+            distances = distances.copy()
+            distances[which] *= (support + 1) / (support - 1) / rest
+        return np.asarray((distances / self._inflation[:, None]).min(axis=0))
+
+    @cached_property
+    def _inflation(self) -> Floats:
+        """How much further new records lie from an estimated component than from the true one."""
+        d = len(self.floor)
+        n = np.maximum(self._support, 5.0)
+        if self.moments.diagonal:
+            return (n + 1) / (n - 3)
+        freedom = np.maximum(n - d, 4.0)
+        hotelling = d * (freedom + d + 1) / freedom * fdtri(d, freedom, 1 - _TAIL)
+        return np.asarray(hotelling / chdtri(d, _TAIL))
+
+
+def variance_floor(X: Floats) -> Floats:
+    """The least variance worth giving each column, so that no component collapses on a value."""
+    return np.array([_least_spread(column) ** 2 for column in X.T])
+
+
+def _least_spread(column: Floats) -> float:
+    values, repeats = np.unique(column, return_counts=True)
+    # A few glitches must not set the scale against which they are judged.
+    enough = max(8, len(column) // 100)
+    centre = float(values[np.searchsorted(repeats.cumsum(), len(column) / 2)])
+    departures = np.abs(column[column != centre] - centre)
+    if len(departures) < min(enough, len(column) / 2):
+        return 1e-6 * (abs(centre) or 1.0)
+    common = values[repeats >= enough]
+    if len(common) < 2:
+        return 1e-4 * float(np.median(departures))
+    # Rounding to a step q leaves an error of variance q^2 / 12.
+    levels = values[(values >= common[0]) & (values <= common[-1])]
+    return max(float(np.diff(levels).min()) / 12**0.5, 1e-4 * float(np.median(departures)))

@@ -1,0 +1,94 @@
+"""The offline fit: grow a mixture one split at a time, and keep the size with the least BIC."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trackwatch.arrays import Bools, Floats
+from trackwatch.models.clustering.em import Fit, bic, run_em
+from trackwatch.models.clustering.gaussians import Gaussians
+from trackwatch.models.clustering.moments import Moments
+from trackwatch.models.clustering.splitting import Split, best_split, merged, separations
+
+_PATIENCE = 2
+"""Growth goes this far past the best size, since a poor split may open the way to a good one."""
+_SAME_RECORDS = 0.1
+"""A component keeps its planned split until this share of its records has changed."""
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The chosen mixture, and the BIC of every size from 1 up."""
+
+    moments: Moments
+    bics: Floats
+
+
+def grow(
+    X: Floats, floor: Floats, *, diagonal: bool, least: float, size: int | None, most: int
+) -> Growth:
+    """Fit `size` components, or choose up to `most`, each of at least `least` records if it can.
+
+    Random starts often leave two components on one cluster and one on two. Splitting whichever
+    component gains most, and then merging back from a size too large, seldom does.
+    """
+    fits = [run_em(X, Moments.of(X, diagonal=diagonal), floor, max_iter=1)]
+    plans: list[tuple[Bools, Split | None]] = []
+
+    def criteria() -> Floats:
+        return np.array([bic(fit.log_likelihood, fit.moments, len(X)) for fit in fits])
+
+    def chosen() -> int:
+        return size or min(int(np.argmin(criteria())) + 1, most)
+
+    while size != 1 and len(fits) < chosen() + _PATIENCE:
+        if larger := _split_one(X, fits[-1].moments, floor, least, plans):
+            fits.append(larger)
+        elif len(fits) < chosen() and least > 1:
+            least, plans = max(least // 2, 1), []
+        else:
+            break
+    for index in range(len(fits) - 1, 1, -1):
+        smaller = _merge_two(X, fits[index].moments, floor)
+        if smaller.log_likelihood > fits[index - 1].log_likelihood + 1:
+            fits[index - 1] = smaller
+        elif index <= chosen():
+            break
+    moments = fits[min(chosen(), len(fits)) - 1].moments
+    while len(moments) < (size or 0):  # Too few distinct records: the rest stay empty.
+        moments = moments.joined(moments[[0]].scaled(1e-9))
+    return Growth(moments, criteria())
+
+
+def _split_one(
+    X: Floats,
+    moments: Moments,
+    floor: Floats,
+    least: float,
+    plans: list[tuple[Bools, Split | None]],
+) -> Fit | None:
+    """Split the component that gains most. `plans` remembers the splits already worked out."""
+    model = Gaussians(moments, floor)
+    labels = model.labels(model.distances(X))
+    options = []
+    for component in range(len(model)):
+        members = labels == component
+        slack = _SAME_RECORDS * np.count_nonzero(members)
+        known = [plan for old, plan in plans if np.count_nonzero(old ^ members) <= slack]
+        if not known:
+            known = [best_split(X[members], floor, diagonal=moments.diagonal, least=least)]
+            plans.append((members, known[0]))
+        if known[-1]:
+            options.append((known[-1].gain, component, known[-1].halves))
+    for _, component, halves in sorted(options, key=lambda option: -option[0]):
+        fit = run_em(X, moments.without(component).joined(halves), floor)
+        if fit.moments.counts.min() > least - 0.5:
+            return fit
+    return None
+
+
+def _merge_two(X: Floats, moments: Moments, floor: Floats) -> Fit:
+    """Merge the most alike pair of components."""
+    _, unlike = separations(Gaussians(moments, floor))
+    kept, absorbed = divmod(int(np.argmin(unlike)), len(moments))
+    return run_em(X, merged(moments, kept, absorbed), floor)

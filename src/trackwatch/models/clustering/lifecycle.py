@@ -1,0 +1,126 @@
+"""When a cluster is born, when two merge, and when one retires."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtri
+
+from trackwatch.arrays import Floats
+from trackwatch.models.clustering.em import Fit
+from trackwatch.models.clustering.gaussians import Gaussians
+from trackwatch.models.clustering.growth import grow
+from trackwatch.models.clustering.moments import Moments
+from trackwatch.models.clustering.splitting import best_split, merged, separations
+from trackwatch.models.clustering.state import ClusterEvent, MixtureState
+
+MOST_STRAYS = 1_000
+"""The most far-out records that are remembered."""
+_FAR_APART = 6.0**2
+"""A group this many standard deviations from every cluster is new, and not one that has moved."""
+_DISTINCT = 2.0**2
+"""Two equal Gaussians have two peaks from this distance on. Heavy tails have the same centre."""
+_SHIFT_CHANCE = 1e-6
+"""How often a cluster whose records have not changed is searched for a newcomer."""
+_ALIKE = 1.0**2 / 8
+"""The Bhattacharyya distance of equal Gaussians one standard deviation apart."""
+_ABSENT = 0.1
+"""A cluster is idle in a batch that gives it less than this share of its usual records."""
+
+
+def least_cluster(n_records: float) -> int:
+    """The fewest records that make a cluster: well over a handful, and 0.5 % of them all."""
+    return max(25, int(0.005 * n_records))
+
+
+def far_newcomers(X: Floats, model: Gaussians, least: int, most: int) -> Moments:
+    """The clusters among the far-out records X that are not just an old cluster's edge."""
+    diagonal = model.moments.diagonal
+    found = grow(X, model.floor, diagonal=diagonal, least=least, size=None, most=most).moments
+    apart, _ = separations(Gaussians(model.moments.joined(found), model.floor))
+    new: list[int] = []
+    for index in np.argsort(-found.counts).tolist():
+        gaps = apart[len(model) + index]
+        far = model.distances(found.means[[index]]).min() > _FAR_APART + len(model.floor) / least
+        if far and (gaps[[*range(len(model)), *(len(model) + k for k in new)]] > _DISTINCT).all():
+            new.append(index)
+    return found[new]
+
+
+def near_newcomer(
+    X: Floats, history: Moments, fit: Fit, floor: Floats, least: int
+) -> tuple[int, Moments] | None:
+    """Look for a new cluster that hides inside an old one. Returns the old one's index and the new.
+
+    Two things must hold. The old cluster's new records are centred elsewhere than its old ones,
+    which heavy tails alone never cause. And they form two distinct groups, which drift does not.
+    """
+    model = Gaussians(fit.moments, floor)
+    steps = (fit.batch.means - history.means)[:, :, None]
+    precision = history.counts * fit.batch.counts / np.maximum(fit.moments.counts, 1.0)
+    shifts = precision * (model.whiten(steps) ** 2).sum(axis=(1, 2))
+    shifted = (shifts > chdtri(len(floor), _SHIFT_CHANCE)) & (fit.batch.counts >= 2 * least)
+    if not shifted.any():
+        return None
+    labels = model.labels(model.distances(X))
+    for parent in sorted(np.flatnonzero(shifted).tolist(), key=lambda k: -shifts[k]):
+        records, centre = X[labels == parent], history.means[[parent]]
+        split = best_split(records, floor, diagonal=history.diagonal, least=least, hint=centre)
+        # Akaike's price for the parameters, and Schwarz's for the search for a position.
+        price = history.parameters_each + (len(floor) + 1) * np.log(max(len(records), 1))
+        if split is None or split.gain < price:
+            continue
+        halves = Gaussians(split.halves, floor)
+        if separations(halves)[0][0, 1] > _DISTINCT:
+            away = model.distances(halves.means)[parent]
+            return parent, split.halves[[int(np.argmax(away))]]
+    return None
+
+
+def add_clusters(state: MixtureState, new: Moments, parent: int = -1) -> MixtureState:
+    """Give new clusters their ids, and a history that is empty so far."""
+    ids = state.next_id + np.arange(len(new))
+    return replace(
+        state,
+        moments=state.moments.joined(new.scaled(0.0)),
+        ids=np.concatenate([state.ids, ids]),
+        idle=np.concatenate([state.idle, np.zeros(len(new))]),
+        next_id=state.next_id + len(new),
+        events=(*state.events, *(ClusterEvent("born", int(i), parent) for i in ids)),
+    )
+
+
+def merge_alike(state: MixtureState) -> MixtureState:
+    """Merge clusters that can no longer be told apart. The older id lives on."""
+    while len(state.ids) > 1:
+        _, unlike = separations(state.model)
+        if unlike.min() > _ALIKE:
+            break
+        kept, absorbed = sorted(divmod(int(np.argmin(unlike)), len(unlike)))
+        event = ClusterEvent("merged", int(state.ids[absorbed]), int(state.ids[kept]))
+        idle = state.idle.copy()
+        idle[kept] = min(idle[kept], idle[absorbed])
+        state = _drop(
+            replace(state, idle=idle), absorbed, merged(state.moments, kept, absorbed), event
+        )
+    return state
+
+
+def count_idleness(state: MixtureState, batch: Moments, age: float) -> MixtureState:
+    """Add `age` to the idle time of the clusters that this batch all but missed."""
+    usual = state.model.weights * batch.counts.sum()
+    absent = batch.counts < np.maximum(0.5, _ABSENT * usual)
+    return replace(state, idle=np.where(absent, state.idle + age, 0.0))
+
+
+def retire_idle(state: MixtureState, retire_after: int) -> MixtureState:
+    """Drop the clusters that have been idle for long, unless none would be left."""
+    while len(state.ids) > 1 and state.idle.max() >= retire_after:
+        index = int(np.argmax(state.idle))
+        event = ClusterEvent("retired", int(state.ids[index]))
+        state = _drop(state, index, state.moments.without(index), event)
+    return state
+
+
+def _drop(state: MixtureState, index: int, rest: Moments, event: ClusterEvent) -> MixtureState:
+    ids, idle = np.delete(state.ids, index), np.delete(state.idle, index)
+    return replace(state, moments=rest, ids=ids, idle=idle, events=(*state.events, event))

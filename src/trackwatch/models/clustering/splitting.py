@@ -1,0 +1,120 @@
+"""Cutting one component in two, and telling how far apart two components are."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trackwatch.arrays import Floats, Ints
+from trackwatch.models.clustering.em import run_em
+from trackwatch.models.clustering.gaussians import Gaussians
+from trackwatch.models.clustering.moments import Moments
+
+_MOST_RECORDS = 2_000
+"""A split is sought on a sample of this size; EM on all the records then refines it."""
+_TRIAL_ITERATIONS = 5
+
+
+@dataclass(frozen=True)
+class Split:
+    """Two components in the place of one."""
+
+    halves: Moments
+    gain: float
+    """The rise in log-likelihood over all the records."""
+
+
+def best_split(
+    X: Floats, floor: Floats, *, diagonal: bool, least: float, hint: Floats | None = None
+) -> Split | None:
+    """The best way found to make two components of at least `least` records each.
+
+    `hint` is a point towards which one of them may lie.
+    """
+    if len(X) < 2 * least:
+        return None
+    sample = X
+    if len(X) > _MOST_RECORDS:
+        sample = X[np.random.default_rng(0).choice(len(X), _MOST_RECORDS, replace=False)]
+    scale = len(X) / len(sample)
+    whole = Gaussians(Moments.of(sample, diagonal=diagonal), floor)
+    trials = []
+    for projection in _projections(sample, whole, hint):
+        start = Moments.of(sample, _cut(projection, int(least / scale)), diagonal=diagonal)
+        trials.append(run_em(sample, start, floor, max_iter=_TRIAL_ITERATIONS))
+    for trial in sorted(trials, key=lambda fit: -fit.log_likelihood):
+        if trial.iterations == _TRIAL_ITERATIONS:
+            trial = run_em(sample, trial.moments, floor, max_iter=30)
+        if trial.moments.counts.min() * scale > least - 0.5:
+            gain = trial.log_likelihood - whole.sweep(sample)[1]
+            return Split(trial.moments.scaled(scale), gain * scale)
+    return None
+
+
+def _projections(X: Floats, whole: Gaussians, hint: Floats | None) -> Iterator[Floats]:
+    """The records' coordinates along the directions in which two groups are likely to show."""
+    offsets = (X - whole.means).T
+    white = whole.whiten(offsets)[0]
+    if hint is not None:
+        yield (whole.whiten((hint - whole.means).T)[0].T @ white)[0]
+    # The longest axis of the standardised data, by power iteration.
+    standard = offsets / np.sqrt(np.maximum(whole.moments.variances[0], whole.floor))[:, None]
+    along = standard[:, np.argmax((standard**2).sum(axis=0))] @ standard
+    for _ in range(8):
+        along = (standard @ (along / (np.linalg.norm(along) or 1.0))) @ standard
+    yield along
+    # Unequal groups show as skewness, and equal ones as the least kurtosis.
+    radii = (white**2).sum(axis=0)
+    yield (white @ radii) @ white
+    if not whole.moments.diagonal and len(white) > 1:
+        kurtoses, axes = np.linalg.eigh((white * radii) @ white.T)
+        varying = kurtoses > 0.01 * radii.sum()
+        yield axes[:, np.argmax(varying)] @ white
+
+
+def _cut(projection: Floats, least: int) -> Ints:
+    """Label the two sides of the cut that leaves the least variance within them."""
+    n, least = len(projection), max(least, 1)
+    order = np.argsort(projection)
+    sizes = np.arange(least, n - least + 1)
+    sums = np.cumsum(projection[order] - projection.mean())[sizes - 1]
+    labels = np.zeros(n, dtype=np.intp)
+    labels[order[sizes[np.argmax(sums**2 / (sizes * (n - sizes)))] :]] = 1
+    return labels
+
+
+def separations(model: Gaussians) -> tuple[Floats, Floats]:
+    """How every pair of components differs: in position, and in all. Both have shape (K, K).
+
+    The first is the squared distance between the means, in the units of the pair's average
+    covariance. The second is the Bhattacharyya distance, which counts shape too. Each is less what
+    sampling alone would give, and infinite between a component and itself.
+    """
+    apart, unlike = np.full((2, len(model), len(model)), np.inf)
+    first, second = np.triu_indices(len(model), 1)
+    if len(first):
+        d, covariances = len(model.floor), model.covariances
+        certain = np.full(len(first), 1e9)
+        average = replace(
+            model.moments[first],
+            counts=certain,
+            masses=certain,
+            covariances=(covariances[first] + covariances[second]) / 2,
+        )
+        pairs = Gaussians(average, model.floor)
+        steps = (model.means[first] - model.means[second])[:, :, None]
+        noise = (1 / np.maximum(model.moments.counts, 1.0))[[first, second]].sum(axis=0)
+        squared = (pairs.whiten(steps) ** 2).sum(axis=(1, 2))
+        shape = pairs.log_determinants - model.log_determinants[[first, second]].mean(axis=0)
+        apart[first, second] = apart[second, first] = squared - d * noise
+        distance = squared / 8 + shape / 2 - model.moments.parameters_each * noise / 8
+        unlike[first, second] = unlike[second, first] = distance
+    return apart, unlike
+
+
+def merged(moments: Moments, kept: int, absorbed: int) -> Moments:
+    """Pool one component into another, and keep the order of the rest."""
+    order = np.arange(len(moments))
+    order[kept] = len(moments)
+    both = moments[[kept]].pooled(moments[[absorbed]])
+    return moments.joined(both)[np.delete(order, absorbed)]
