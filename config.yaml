@@ -1,0 +1,18 @@
+# The demo: a simulated year on a short line, the paper's experiments on it, and a simulated fleet.
+# For your own recordings, start from `trackwatch init DIR`. Every setting: docs/configuration.md.
+demo:
+  seed: 0
+
+track:
+  recordings: demo/line
+
+paper:
+  areas: [A, B]
+  damaged_since: 2025-09-15
+
+flights:
+  recordings: demo/fleet
+  feedback: demo/fleet-feedback.csv
+  phase:
+    anchor: {parameter: height_ft, falls_below: 5}
+    before_s: 240

@@ -1,0 +1,16 @@
+# micromamba create -f environment.yml, or the same with conda or mamba.
+name: trackwatch
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - numpy>=2
+  - scipy>=1.14
+  - pandas>=2.2
+  - pyarrow>=17
+  - matplotlib-base>=3.9
+  - scikit-learn>=1.6
+  - pip
+  # Snakemake is not on conda-forge, so it comes from PyPI with trackwatch's other dependencies.
+  - pip:
+      - --editable=.

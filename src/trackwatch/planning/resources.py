@@ -1,0 +1,43 @@
+"""Memory and run time to ask a cluster for. Each retry asks for twice as much."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+_START_MB = 800  # Snakemake's two wrappers, and Python with its numerical libraries.
+_START_MINUTES = 10
+_SLOWER = 10  # A node's cores and network disk may be this much slower than the estimate.
+
+Resource = Callable[[Any, Any, int], int]
+
+
+def memory_mb(per_input_mb: float, share: Callable[[Any], float] = lambda _: 1.0) -> Resource:
+    """For a job that holds this multiple of its input, or of the `share` that it reads."""
+
+    def resource(wildcards: Any, input: Any, attempt: int) -> int:
+        return megabytes_for(per_input_mb * share(wildcards) * input.size_mb, attempt)
+
+    return resource
+
+
+def runtime_min(s_per_input_mb: float, share: Callable[[Any], float] = lambda _: 1.0) -> Resource:
+    """For a job that takes this long for each megabyte that it reads."""
+
+    def resource(wildcards: Any, input: Any, attempt: int) -> int:
+        return minutes_for(s_per_input_mb * share(wildcards) * input.size_mb, attempt)
+
+    return resource
+
+
+def minutes_for(work_s: float, attempt: int) -> int:
+    """The time limit of a job that should take this long."""
+    return _scaled(_START_MINUTES + _SLOWER * work_s / 60, attempt)
+
+
+def megabytes_for(data_mb: float, attempt: int) -> int:
+    """The memory limit of a job that holds this much."""
+    return _scaled(_START_MB + data_mb, attempt)
+
+
+def _scaled(amount: float, attempt: int) -> int:
+    return math.ceil(amount * 2.0 ** (attempt - 1))

@@ -1,0 +1,9 @@
+# Snakemake finds this profile through the link `profiles` beside the Snakefile.
+
+# Code is tracked by stamps, which unlike Snakemake's own check survive a reinstall.
+rerun-triggers: [mtime, input, params]
+# A killed run resumes by itself. The workflow holds a lock of its own, which dies with it.
+rerun-incomplete: true
+nolock: true
+# The default solver costs more than it gains on jobs of one size.
+scheduler: greedy
