@@ -1,4 +1,4 @@
-"""trackwatch: from recordings to results/report.html. See docs/architecture.md."""
+# trackwatch: from recordings to results/report.html. See docs/architecture.md.
 
 
 include: "workflow/rules/common.smk"

@@ -1,4 +1,4 @@
-"""Reads the config, takes hold of the results folder, and names what the other rule files share."""
+# Reads the config, takes hold of the results folder, and names what the other rule files share.
 
 import os
 import sys
@@ -51,6 +51,6 @@ onstart:
 onsuccess:
     if RUN.planning:
         settle_history(RUN)
-        if (RESULTS / "report.html").exists():
+        if any(job.name == "write_report" for job in workflow.dag.finished_jobs):
             with shown_plainly():
                 print(summarise(RUN), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The one page to open first."""
+# The one page to open first.
 
 
 rule write_report:

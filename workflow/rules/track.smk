@@ -1,4 +1,4 @@
-"""Monitoring a line. Raw files are read once; then each month takes the previous one's state."""
+# Monitoring a line. Raw files are read once; then each month takes the previous one's state.
 
 from trackwatch.planning.track import TrackPlan, plan_track
 
