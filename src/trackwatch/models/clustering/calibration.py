@@ -52,7 +52,9 @@ class Calibration:
             _log_quantiles(self.dimensions, p) for p in (0.5, upper, 1 - tail)
         )
         reach = np.interp(log_upper - log_median, uppers - medians, limits - uppers)
-        return max(gaussian, self.dimensions * float(np.exp(log_upper + reach)))
+        # Few records cannot pin a tail down, so the limit starts wide and closes in.
+        caution = 1 + _LEAST_ABOVE / float(total)
+        return caution * max(gaussian, self.dimensions * float(np.exp(log_upper + reach)))
 
     def gate(self, n_records: float) -> float:
         """The squared distance past which a record is not learnt.

@@ -7,12 +7,14 @@ from trackwatch.models.clustering.calibration import Calibration
 from trackwatch.models.clustering.em import run_em
 from trackwatch.models.clustering.gaussians import Gaussians, variance_floor
 from trackwatch.models.clustering.growth import Growth, grow
-from trackwatch.models.clustering.lifecycle import MOST_STRAYS, least_cluster
+from trackwatch.models.clustering.lifecycle import MOST_STRAYS, least_cluster, remember_young
 from trackwatch.models.clustering.screening import find_far, have_company
 from trackwatch.models.clustering.state import MixtureState, Options
 
 _MOST_STRAY_SHARE = 0.15
 """If more records than this lie far out, they are a wide cluster and not outliers."""
+_YOUNG_RECORDS, _YOUNG_VALUES = 500, 20_000
+"""Room for the records of clusters that are too small to be sure of."""
 _WIDE = 100
 """Past this many columns, full covariances need ten records a column to be worth their cost."""
 
@@ -29,7 +31,7 @@ def fit_first(X: Floats, options: Options) -> tuple[MixtureState, Floats]:
     def find_strays(labels: Ints) -> Bools:
         far, model = find_far(X, labels, floor, diagonal=diagonal)
         far[far] = ~have_company(X[far], model, least)
-        return far & (far.mean() <= _MOST_STRAY_SHARE)
+        return far if far.mean() <= _MOST_STRAY_SHARE else np.zeros_like(far)
 
     def grow_on(records: Floats) -> Growth:
         size, most = options.n_components, options.max_components
@@ -44,7 +46,7 @@ def fit_first(X: Floats, options: Options) -> tuple[MixtureState, Floats]:
         if (strays & ~earlier).any():
             growth = grow_on(X[~strays])
 
-    fit = run_em(X[~strays], growth.moments, floor, tol=options.tol, max_iter=options.max_iter)
+    fit = run_em(X[~strays], growth.moments, floor, tol=options.tol / 10, max_iter=options.max_iter)
     model = Gaussians(fit.moments[np.argsort(-fit.moments.counts, kind="stable")], floor)
     remoteness = model.remoteness(model.distances(X), ~strays)
     kept = X[strays][-MOST_STRAYS:]
@@ -56,9 +58,10 @@ def fit_first(X: Floats, options: Options) -> tuple[MixtureState, Floats]:
         idle=np.zeros(len(model)),
         strays=kept,
         stray_ages=np.zeros(len(kept)),
+        young=np.full((min(_YOUNG_RECORDS, _YOUNG_VALUES // d + 1), d), np.nan),
         bics=growth.bics,
         next_id=len(model),
         n_seen=n,
         iterations=fit.iterations,
     )
-    return state, state.scores(remoteness, options.false_alarm_rate)
+    return remember_young(state, X[~strays]), state.scores(remoteness, options.false_alarm_rate)

@@ -31,8 +31,9 @@ class Gaussians:
         self.moments, self.floor = moments, floor
         self.weights = np.maximum(moments.masses / moments.masses.sum(), TINY)
         self.means = moments.means
+        self._centre = self.means[np.argmax(self.weights)]
         d = len(floor)
-        self._spreads = np.sqrt(np.maximum(moments.variances * (1 + _RIDGE), floor))
+        self._spreads: Floats = np.sqrt(np.maximum(moments.variances * (1 + _RIDGE), floor))
         log_roots = np.log(self._spreads).sum(axis=1)
         self._support = moments.counts
         if not moments.diagonal:
@@ -43,8 +44,9 @@ class Gaussians:
             correlations.reshape(len(moments), -1)[:, :: d + 1] = 1.0
             roots = np.linalg.cholesky(correlations)
             log_roots += np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
-            self._roots = roots * self._spreads[:, :, None]
-            self._whiteners = np.linalg.inv(roots) / self._spreads[:, None, :]
+            self._roots: Floats = roots * self._spreads[:, :, None]
+            self._whiteners: Floats = np.linalg.inv(roots) / self._spreads[:, None, :]
+            self._white_means = self._whiteners @ (self.means - self._centre)[:, :, None]
         self.log_determinants = 2 * log_roots
         self._log_heights = np.log(self.weights) - log_roots - d / 2 * np.log(2 * np.pi)
 
@@ -54,7 +56,7 @@ class Gaussians:
     @property
     def covariances(self) -> Floats:
         """The regularised covariances, shaped as the moments' are."""
-        return self._spreads**2 if self.moments.diagonal else self._roots @ self._roots.mT
+        return np.square(self._spreads) if self.moments.diagonal else self._roots @ self._roots.mT
 
     def whiten(self, offsets: Floats) -> Floats:
         """Express offsets of shape (K, d, n), or (d, n), in each component's own units."""
@@ -63,12 +65,24 @@ class Gaussians:
         return self._whiteners @ offsets
 
     def _chunks(self, X: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """Yield whitened offsets from every mean, (K, d, n), and their squared lengths, (K, n)."""
-        rows = max(_CHUNK_VALUES // self.means.size, 1 if self.moments.diagonal else 256)
+        """Yield some records in working coordinates, and their squared distances, (K, n).
+
+        Full components each get their own whitened coordinates, (K, d, n), so that neither large
+        offsets nor units cost precision. Diagonal ones share offsets from one centre, (d, n).
+        """
+        rows = max(_CHUNK_VALUES // self.means.size, 256)
         for start in range(0, len(X), rows):
-            chunk = np.ascontiguousarray(X[start : start + rows].T)
-            whitened = self.whiten(chunk - self.means[:, :, None])
-            yield whitened, np.einsum("kdn,kdn->kn", whitened, whitened)
+            chunk = np.ascontiguousarray((X[start : start + rows] - self._centre).T)
+            if self.moments.diagonal:
+                precisions, means = self._spreads**-2, self.means - self._centre
+                squared = precisions @ chunk**2 - 2 * (precisions * means) @ chunk
+                squared += (precisions * means**2).sum(axis=1)[:, None]
+                yield chunk, np.maximum(squared, 0.0)
+            else:
+                whitened = self._whiteners.reshape(-1, len(chunk)) @ chunk
+                whitened = whitened.reshape(*self.means.shape, -1)
+                whitened -= self._white_means
+                yield whitened, np.einsum("kdn,kdn->kn", whitened, whitened)
 
     def distances(self, X: Floats) -> Floats:
         """Squared Mahalanobis distances from every component, of shape (K, n)."""
@@ -89,36 +103,35 @@ class Gaussians:
         return np.asarray(np.argmax(self._log_heights[:, None] - 0.5 * distances, axis=0))
 
     def sweep(self, X: Floats) -> tuple[Moments, float]:
-        """One pass of EM: the moments of each component's share of X, and X's log-likelihood.
-
-        Sums are taken in whitened coordinates about each component's own mean, so that neither
-        large offsets nor units cost precision.
-        """
+        """One pass of EM: the moments of each component's share of X, and X's log-likelihood."""
         diagonal = self.moments.diagonal
         counts, first = np.zeros(len(self)), np.zeros(self.means.shape)
         second = np.zeros(self.moments.covariances.shape)
         log_likelihood = 0.0
-        for whitened, squared in self._chunks(X):
+        for points, squared in self._chunks(X):
             responsibilities, log_density = self.posterior(squared)
             log_likelihood += float(log_density.sum())
             counts += responsibilities.sum(axis=1)
-            first += (whitened @ responsibilities[:, :, None])[:, :, 0]
-            weighted = whitened * responsibilities[:, None, :]
-            second += np.vecdot(weighted, whitened) if diagonal else weighted @ whitened.mT
+            if diagonal:
+                first += responsibilities @ points.T
+                second += responsibilities @ np.square(points).T
+            else:
+                roots = np.sqrt(responsibilities)
+                points *= roots[:, None, :]
+                first += (points @ roots[:, :, None])[:, :, 0]
+                second += points @ points.mT
         first /= counts[:, None]
         second = second / self.moments.per_covariance(counts) - self.moments.outer(first)
         if diagonal:
-            steps, covariances = self._spreads * first, self._spreads**2 * second
-        else:
-            steps = (self._roots @ first[:, :, None])[:, :, 0]
-            covariances = self._roots @ second @ self._roots.mT
-        return Moments(counts, counts, self.means + steps, covariances), log_likelihood
+            return Moments(counts, counts, self._centre + first, second), log_likelihood
+        means = self.means + (self._roots @ first[:, :, None])[:, :, 0]
+        return Moments(counts, counts, means, self._roots @ second @ self._roots.mT), log_likelihood
 
     def remoteness(self, distances: Floats, learnt: Bools | None = None) -> Floats:
         """Each record's squared distance from its nearest component, allowing for few records.
 
         For a new record from a Gaussian cluster its tail is about that of chi-square(d). Records
-        marked as `learnt` are part of the moments, and get the distance they would have if left out.
+        marked as `learnt` are part of the moments, and get their distance as if left out.
         """
         if learnt is not None:
             which = self.labels(distances)[learnt], np.flatnonzero(learnt)
@@ -134,7 +147,7 @@ class Gaussians:
     def _inflation(self) -> Floats:
         """How much further new records lie from an estimated component than from the true one."""
         d = len(self.floor)
-        n = np.maximum(self._support, 5.0)
+        n: Floats = np.maximum(self._support, 5.0)
         if self.moments.diagonal:
             return (n + 1) / (n - 3)
         freedom = np.maximum(n - d, 4.0)

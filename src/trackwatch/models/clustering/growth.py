@@ -8,11 +8,17 @@ from trackwatch.arrays import Bools, Floats
 from trackwatch.models.clustering.em import Fit, bic, run_em
 from trackwatch.models.clustering.gaussians import Gaussians
 from trackwatch.models.clustering.moments import Moments
-from trackwatch.models.clustering.splitting import Split, best_split, merged, separations
+from trackwatch.models.clustering.splitting import (
+    Split,
+    best_split,
+    merge_while,
+    merged,
+    separations,
+)
 
 _PATIENCE = 2
 """Growth goes this far past the best size, since a poor split may open the way to a good one."""
-_SAME_RECORDS = 0.1
+_SAME_RECORDS = 0.05
 """A component keeps its planned split until this share of its records has changed."""
 
 
@@ -55,9 +61,22 @@ def grow(
         elif index <= chosen():
             break
     moments = fits[min(chosen(), len(fits)) - 1].moments
+    if size is None:
+        moments, _ = merge_while(moments, floor, _halos)
     while len(moments) < (size or 0):  # Too few distinct records: the rest stay empty.
         moments = moments.joined(moments[[0]].scaled(1e-9))
     return Growth(moments, criteria())
+
+
+def _halos(model: Gaussians) -> Floats:
+    """Positive for the pairs in which one is only the other's heavy tail: the same, but wider.
+
+    As a cluster of its own, such a tail would mean nothing to a reader, and would hide outliers.
+    """
+    apart, unlike = separations(model)
+    d, sizes = len(model.floor), model.log_determinants
+    by_size = d / 2 * np.log(np.cosh((sizes[:, None] - sizes) / (2 * d)))
+    return np.where(apart < np.maximum(1.0, by_size), by_size - unlike / 2, -1.0)
 
 
 def _split_one(
@@ -70,19 +89,19 @@ def _split_one(
     """Split the component that gains most. `plans` remembers the splits already worked out."""
     model = Gaussians(moments, floor)
     labels = model.labels(model.distances(X))
-    options = []
+    earlier, plans[:] = plans[:], []
     for component in range(len(model)):
         members = labels == component
         slack = _SAME_RECORDS * np.count_nonzero(members)
-        known = [plan for old, plan in plans if np.count_nonzero(old ^ members) <= slack]
-        if not known:
-            known = [best_split(X[members], floor, diagonal=moments.diagonal, least=least)]
-            plans.append((members, known[0]))
-        if known[-1]:
-            options.append((known[-1].gain, component, known[-1].halves))
-    for _, component, halves in sorted(options, key=lambda option: -option[0]):
-        fit = run_em(X, moments.without(component).joined(halves), floor)
+        plan = next((p for p in earlier if np.count_nonzero(p[0] ^ members) <= slack), None)
+        plans.append(
+            plan or (members, best_split(X[members], floor, diagonal=moments.diagonal, least=least))
+        )
+    splits = {component: split for component, (_, split) in enumerate(plans) if split}
+    for component in sorted(splits, key=lambda component: -splits[component].gain):
+        fit = run_em(X, moments.without(component).joined(splits[component].halves), floor)
         if fit.moments.counts.min() > least - 0.5:
+            del plans[component]
             return fit
     return None
 

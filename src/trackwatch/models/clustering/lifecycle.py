@@ -10,7 +10,7 @@ from trackwatch.models.clustering.em import Fit
 from trackwatch.models.clustering.gaussians import Gaussians
 from trackwatch.models.clustering.growth import grow
 from trackwatch.models.clustering.moments import Moments
-from trackwatch.models.clustering.splitting import best_split, merged, separations
+from trackwatch.models.clustering.splitting import best_split, merge_while, separations
 from trackwatch.models.clustering.state import ClusterEvent, MixtureState
 
 MOST_STRAYS = 1_000
@@ -19,6 +19,10 @@ _FAR_APART = 6.0**2
 """A group this many standard deviations from every cluster is new, and not one that has moved."""
 _DISTINCT = 2.0**2
 """Two equal Gaussians have two peaks from this distance on. Heavy tails have the same centre."""
+_PARTED = 4.5**2
+"""The halves of one cluster, however flat or skewed, are never this far apart."""
+_REVIEW_GROWTH = 1.3
+"""A young cluster is looked at again each time it has grown by this factor."""
 _SHIFT_CHANCE = 1e-6
 """How often a cluster whose records have not changed is searched for a newcomer."""
 _ALIKE = 1.0**2 / 8
@@ -89,19 +93,54 @@ def add_clusters(state: MixtureState, new: Moments, parent: int = -1) -> Mixture
     )
 
 
+def remember_young(state: MixtureState, X: Floats) -> MixtureState:
+    """Keep the latest of the records X that belong to clusters with few records."""
+    young = state.moments.counts < len(state.young)
+    if not young.any():
+        return state
+    records = X[young[state.model.labels(state.model.distances(X))]]
+    return replace(state, young=np.concatenate([state.young, records])[-len(state.young) :])
+
+
+def split_young(state: MixtureState, added: Floats, least: int, most: int) -> MixtureState:
+    """Part the young clusters that turn out, with `added` more records each, to be several.
+
+    A first batch with a few records of several small clusters can only lump them together.
+    """
+    counts = state.moments.counts
+    steps = np.log(np.maximum([counts - added, counts], 1)) // np.log(_REVIEW_GROWTH)
+    due = (steps[1] > steps[0]) & (counts >= 2 * least) & (counts < len(state.young))
+    records = state.young[np.isfinite(state.young[:, 0])]
+    if not due.any() or not len(records):
+        return state
+    labels = state.model.labels(state.model.distances(records))
+    for parent in np.flatnonzero(due).tolist():
+        own, room = records[labels == parent], most - len(state.ids)
+        diagonal = state.moments.diagonal
+        first = best_split(own, state.floor, diagonal=diagonal, least=least) if room > 0 else None
+        if first is None or first.gain < state.moments.parameters_each:
+            continue
+        parts = grow(own, state.floor, diagonal=diagonal, least=least, size=None, most=room + 1)
+        kept, _ = merge_while(parts.moments, state.floor, lambda g: _PARTED - separations(g)[0])
+        if len(kept) > 1:
+            kept = kept[np.argsort(-kept.counts)]
+            shares = kept.counts / kept.counts.sum()
+            old = state.moments
+            kept = replace(kept, counts=shares * counts[parent], masses=shares * old.masses[parent])
+            state = add_clusters(state, kept.without(0), int(state.ids[parent]))
+            moments = old.joined(kept.without(0)).with_component(parent, kept[[0]])
+            state = replace(state, moments=moments)
+    return state
+
+
 def merge_alike(state: MixtureState) -> MixtureState:
     """Merge clusters that can no longer be told apart. The older id lives on."""
-    while len(state.ids) > 1:
-        _, unlike = separations(state.model)
-        if unlike.min() > _ALIKE:
-            break
-        kept, absorbed = sorted(divmod(int(np.argmin(unlike)), len(unlike)))
+    moments, merges = merge_while(state.moments, state.floor, lambda g: _ALIKE - separations(g)[1])
+    for kept, absorbed in merges:
         event = ClusterEvent("merged", int(state.ids[absorbed]), int(state.ids[kept]))
         idle = state.idle.copy()
         idle[kept] = min(idle[kept], idle[absorbed])
-        state = _drop(
-            replace(state, idle=idle), absorbed, merged(state.moments, kept, absorbed), event
-        )
+        state = _drop(replace(state, idle=idle), absorbed, moments, event)
     return state
 
 

@@ -64,6 +64,12 @@ class Moments:
         """The other components, in their order."""
         return self[np.delete(np.arange(len(self)), components)]
 
+    def with_component(self, index: int, new: "Moments") -> "Moments":
+        """These components, with one of them replaced."""
+        order = np.arange(len(self))
+        order[index] = len(self)
+        return self.joined(new)[order]
+
     def scaled(self, factor: float) -> "Moments":
         """The same components, as if from `factor` times as many records."""
         return replace(self, counts=self.counts * factor, masses=self.masses * factor)

@@ -36,7 +36,7 @@ def find_far(X: Floats, labels: Ints, floor: Floats, *, diagonal: bool) -> tuple
             inside[members[nearest]] = True
         return inside
 
-    distances = np.empty(len(X))
+    distances: Floats = np.empty(len(X))
     for members in clusters:
         offsets = (X[members] - np.median(X[members], axis=0)) ** 2
         spreads = np.maximum(np.quantile(offsets, _CORE, axis=0), floor)

@@ -1,6 +1,6 @@
 """Cutting one component in two, and telling how far apart two components are."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -112,9 +112,22 @@ def separations(model: Gaussians) -> tuple[Floats, Floats]:
     return apart, unlike
 
 
+def merge_while(
+    moments: Moments, floor: Floats, closeness: Callable[[Gaussians], Floats]
+) -> tuple[Moments, list[tuple[int, int]]]:
+    """Merge the closest pair for as long as `closeness`, of shape (K, K), is positive anywhere.
+
+    Also lists the merges, as the indices (kept, absorbed) at the time of each.
+    """
+    merges = []
+    while len(moments) > 1 and (close := closeness(Gaussians(moments, floor))).max() > 0:
+        kept, absorbed = sorted(divmod(int(np.argmax(close)), len(close)))
+        merges.append((kept, absorbed))
+        moments = merged(moments, kept, absorbed)
+    return moments, merges
+
+
 def merged(moments: Moments, kept: int, absorbed: int) -> Moments:
     """Pool one component into another, and keep the order of the rest."""
-    order = np.arange(len(moments))
-    order[kept] = len(moments)
     both = moments[[kept]].pooled(moments[[absorbed]])
-    return moments.joined(both)[np.delete(order, absorbed)]
+    return moments.with_component(kept, both).without(absorbed)

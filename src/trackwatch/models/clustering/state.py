@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from numbers import Integral
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Options:
     update: Literal["exact", "paper"] = "exact"
     step_exponent: float = 0.0
     blend_weight: float | None = None
-    tol: float = 1e-4
+    tol: float = 1e-3
     max_iter: int = 200
 
     def __post_init__(self) -> None:
@@ -87,6 +87,8 @@ class MixtureState:
     """Shape (m, d): recent records that were too far out to learn, and may yet found a cluster."""
     stray_ages: Floats
     """Shape (m,), in batches."""
+    young: Floats
+    """A fixed number of rows, NaN while unused: the latest records of the smallest clusters."""
     bics: Floats
     """The first fit's BIC with 1, 2, ... clusters."""
     next_id: int
@@ -109,7 +111,7 @@ class MixtureState:
 
     def scores(self, remoteness: Floats, false_alarm_rate: float) -> Floats:
         """Turn squared distances into multiples of the distance at which records are abnormal."""
-        return np.sqrt(remoteness / self.calibration.limit(false_alarm_rate))
+        return np.asarray(np.sqrt(remoteness / self.calibration.limit(false_alarm_rate)))
 
     def to_arrays(self) -> dict[str, Array]:
         """The state as named arrays of numbers or text."""
@@ -120,11 +122,12 @@ class MixtureState:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "MixtureState":
         """Undo `to_arrays`."""
+        plain: dict[str, Any] = {name: arrays[name][()] for name in _PLAIN}
         return cls(
             moments=Moments(*(arrays[field.name] for field in fields(Moments))),
             calibration=Calibration(len(arrays["floor"]), arrays["histogram"]),
             events=tuple(ClusterEvent(k, int(c), int(o)) for k, c, o in arrays["events"].tolist()),
-            **{name: arrays[name][()] for name in _PLAIN},
+            **plain,
         )
 
 

@@ -76,6 +76,9 @@ def _learn(state: MixtureState, X: Floats, near: Bools, options: Options) -> Mix
     if not options.adapt_clusters:
         return state
     state = lifecycle.count_idleness(state, fit.batch, age)
+    if options.n_components is None:
+        state = lifecycle.remember_young(state, records)
+        state = lifecycle.split_young(state, fit.batch.counts, least, options.max_components)
     return lifecycle.merge_alike(lifecycle.retire_idle(state, options.retire_after))
 
 
