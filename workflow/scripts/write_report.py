@@ -14,8 +14,10 @@ with job(snakemake):
         track=handover.worth_showing(
             paths(snakemake.input.evidence), paths(snakemake.input.passages)
         ),
+        passages=paths(snakemake.input.passages),
         flights=paths(snakemake.input.flights),
         paper=optional_path(snakemake.params.paper),
         skipped=[Path(snakemake.output.unread), *paths(snakemake.input.skipped)],
+        notes=handover.notes,
         simulated=handover.simulated,
     )

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
+from trackwatch.recordings.names import channel_key
 from trackwatch.settings import ConfigPath, Section
 
 
@@ -25,13 +26,13 @@ class PaperSettings(Section):
     @field_validator("damaged_since", mode="before")
     @classmethod
     def _start_of_day(cls, value: object) -> object:
-        if isinstance(value, int | float):
+        if str(value).replace(".", "", 1).isdigit():  # It would be taken for Unix time.
             raise ValueError("write a date such as 2026-03-15, not a bare number")
         return datetime.combine(value, time()) if type(value) is date else value
 
     @model_validator(mode="after")
     def _two_areas_and_one_source_of_labels(self) -> Self:
-        if self.areas[0] == self.areas[1]:
+        if channel_key(self.areas[0]) == channel_key(self.areas[1]):
             raise ValueError("name two different areas")
         if (self.damaged_since is None) == (self.labels is None):
             raise ValueError(

@@ -17,24 +17,35 @@ def write_report(
     *,
     skipped_csv: Path,
     track: Sequence[Path] = (),
+    passages: Sequence[Path] = (),
     flights: Sequence[Path] = (),
     paper: Path | None = None,
     skipped: Sequence[Path] = (),
+    notes: Sequence[str] = (),
     simulated: bool = False,
 ) -> None:
     """Write the report, and merge the `skipped` lists of all jobs into `skipped_csv`.
 
-    `track` and `flights` hold each study's monthly files, oldest first. `paper` is the folder of
-    the paper's figures and tables. A study without input gets no chapter, and costs no import.
+    `track` and `flights` hold each study's monthly files, oldest first, and `passages` the line's
+    passages.parquet files. `paper` is the folder of the paper's figures and tables. A study
+    without input gets no chapter, and costs no import. `notes` are remarks on the data.
     """
     chapters = []
+    if track:
+        from trackwatch.report.track import track_chapter
+
+        chapters.append(track_chapter(track, passages))
     if flights:
         from trackwatch.report.flights import flights_chapter
 
         chapters.append(flights_chapter(flights, simulated=simulated))
+    if paper:
+        from trackwatch.report.paper import paper_chapter
+
+        chapters.append(paper_chapter(paper, simulated=simulated))
     left_out = _merge_skipped(skipped)
     write_csv(left_out, skipped_csv)
-    chapters.append(_skipped_chapter(left_out))
+    chapters.append(_skipped_chapter(left_out, notes))
 
     page = render(
         "page.html", chapters=chapters, simulated=simulated, version=version("trackwatch")
@@ -51,13 +62,13 @@ def _merge_skipped(lists: Sequence[Path]) -> pd.DataFrame:
     return pd.DataFrame(sorted(rows), columns=columns)
 
 
-def _skipped_chapter(skipped: pd.DataFrame) -> Chapter:
+def _skipped_chapter(skipped: pd.DataFrame, notes: Sequence[str]) -> Chapter:
     files = skipped["file"].nunique()
     return Chapter(
         anchor="skipped",
         title="Skipped data",
         headline=f"{counted(files, 'file')} left out, whole or in part"
         if files
-        else "Nothing was left out",
-        body=render("skipped.html", skipped=skipped, shown=SKIPPED_SHOWN),
+        else "No file was left out",
+        body=render("skipped.html", skipped=skipped, notes=notes, shown=SKIPPED_SHOWN),
     )

@@ -1,0 +1,128 @@
+"""Drawing the passages of the paper's experiments, and aligning them to one standard signal."""
+
+from datetime import datetime
+from pathlib import Path
+from statistics import median_low
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from trackwatch.arrays import Floats
+from trackwatch.errors import TrackwatchError
+from trackwatch.paper.labels import Label
+from trackwatch.paper.pool import Candidate, Pool, gather_pool, named_standard
+from trackwatch.paper.results import N_COLUMNS, N_DAMAGED, N_MAIN, N_OTHER, Draw
+from trackwatch.paper.settings import PaperSettings
+from trackwatch.paper.sources import PaperPlan, Reach
+from trackwatch.recordings.settings import ReadSettings
+from trackwatch.signals.alignment import align, choose_standard
+from trackwatch.signals.resampling import resample
+from trackwatch.storage import atomic
+
+# Figure 5 has a matrix of healthy passages only, from area B.
+_NEEDED: dict[tuple[int, Label], int] = {
+    (0, "healthy"): N_MAIN + N_OTHER,
+    (0, "damaged"): N_DAMAGED,
+    (1, "healthy"): N_COLUMNS,
+    (1, "damaged"): N_DAMAGED,
+}
+
+
+def draw_passages(
+    plan: PaperPlan,
+    *,
+    root: Path,
+    reading: ReadSettings,
+    standard: str | None,
+    settings: PaperSettings,
+    kept: Path,
+    draw: Path,
+    reach: Path,
+) -> None:
+    """Write the `Draw`, and its `Reach`. `standard` is a recording below `root`, or automatic."""
+    pool = gather_pool(plan, root, reading, settings, kept)
+    for (area, label), group in pool.groups.items():
+        if len(group) < _NEEDED[area, label]:
+            raise _too_few(pool, settings, area, label, f"{len(group)} whole ones were found")
+    if standard:
+        reference = named_standard(standard, root, reading, settings, kept)
+    else:
+        healthy = pool.groups[0, "healthy"]
+        rate_hz = median_low(each.rate_hz for each in healthy)
+        reference = healthy[choose_standard([_at_rate(each, rate_hz) for each in healthy])]
+    _draw(pool, reference, settings, ZoneInfo(reading.timezone)).save(draw)
+    with atomic(reach) as scratch:
+        scratch.write_text(Reach(last_month=pool.last_month).model_dump_json())
+
+
+def _draw(pool: Pool, reference: Candidate, settings: PaperSettings, zone: ZoneInfo) -> Draw:
+    rng = np.random.default_rng(settings.seed)
+    drawn: list[Candidate] = []
+    damaged, parts, misfits = [], [], []
+    for (area, label), group in pool.groups.items():
+        alignment = align([_at_rate(each, reference.rate_hz) for each in group], reference.samples)
+        fitting, needed = np.flatnonzero(~alignment.misfit), _NEEDED[area, label]
+        if len(fitting) < needed:
+            cause = (
+                f"only {len(fitting)} of {len(group)} fit the standard signal, from "
+                f"{reference.recording}. If that is a rare type of train, name another recording "
+                "in track.standard"
+            )
+            raise _too_few(pool, settings, area, label, cause)
+        rows = rng.choice(fitting, needed, replace=False)
+        drawn += [group[row] for row in rows]
+        damaged += [label == "damaged"] * needed
+        parts.append((alignment.signals[rows], alignment.scale[rows], alignment.correlation[rows]))
+        if n_misfits := len(group) - len(fitting):
+            misfits.append(f"{n_misfits} of {len(group)} {label} in {settings.areas[area]}")
+
+    notes = list(pool.notes)
+    if misfits:
+        notes.append(
+            "Passages that do not fit the standard signal, such as those of another type of "
+            f"train, were not drawn: {', '.join(misfits)}."
+        )
+    signals = [_at_rate(each, reference.rate_hz) for each in drawn]
+    raw = np.full((len(drawn), max(map(len, signals))), np.nan, np.float32)
+    for row, signal in zip(raw, signals, strict=True):
+        row[: len(signal)] = signal
+    aligned, time_scale, correlation = map(np.concatenate, zip(*parts, strict=True))
+    return Draw(
+        area=np.array([each.area for each in drawn]),
+        damaged=np.array(damaged),
+        recording=np.array([each.recording for each in drawn]),
+        start=np.array([_start(each, zone) for each in drawn]),
+        time_scale=time_scale,
+        correlation=correlation,
+        aligned=aligned,
+        raw=raw,
+        rate_hz=np.array(reference.rate_hz),
+        area_names=np.array(settings.areas),
+        standard=np.array(reference.recording),
+        notes=np.array(notes, dtype=str),
+    )
+
+
+def _at_rate(candidate: Candidate, rate_hz: float) -> Floats:
+    length = round(len(candidate.samples) * rate_hz / candidate.rate_hz)
+    if length == len(candidate.samples):
+        return candidate.samples
+    return resample(candidate.samples, max(length, 2))
+
+
+def _start(candidate: Candidate, zone: ZoneInfo) -> str:
+    if candidate.dated:
+        return datetime.fromtimestamp(candidate.start_s, zone).isoformat(timespec="milliseconds")
+    return f"{candidate.start_s:.3f}"
+
+
+def _too_few(
+    pool: Pool, settings: PaperSettings, area: int, label: Label, cause: str
+) -> TrackwatchError:
+    source = "paper.labels" if settings.labels else "paper.damaged_since"
+    problem = (
+        f"The paper's experiments need {_NEEDED[area, label]} {label} passages over area "
+        f"{settings.areas[area]}, but {cause}. Check paper.areas and {source}, add recordings, or "
+        "take the paper section out of the config."
+    )
+    return TrackwatchError(" ".join([problem, *pool.notes]))
