@@ -88,7 +88,7 @@ def test_the_root_config_is_the_demo():
 def test_the_manual_lists_every_setting_and_no_other():
     page = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
     listed = set()
-    for names in re.findall(r"^\| (`[^|]+`) \|", page, re.MULTILINE):
+    for names in re.findall(r"^\| (`[^|]+`) \|", page.partition("## Results")[2], re.MULTILINE):
         for name in re.findall("`(.+?)`", names):
             listed |= {name.replace("*", study) for study in ("track", "flights")}
     assert listed == set(setting_names()) - {"track", "flights", "paper", "demo"}

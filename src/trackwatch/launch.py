@@ -104,7 +104,7 @@ class _Progress(logging.Filter):
             case LogEvent.JOB_ERROR:
                 name = self._jobs.pop(facts["jobid"], None)  # Snakemake reports each failure twice.
                 logs = ", ".join(str(Path(log).resolve()) for log in facts["log"])
-                return bool(name) and _reword(record, f"{name} failed. {facts['msg']} See {logs}")
+                return bool(name) and _reword(record, f"{name} failed. Its log: {logs}")
             case LogEvent.ERROR if "CalledProcessError" in str(record.msg):
                 return False  # The job has said why itself.
         if record.msg == NOTHING_TO_BE_DONE_MSG:

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from trackwatch.config import load_config
+from trackwatch.config import Config, load_config
 from trackwatch.planning.demo import simulate_demo
 from trackwatch.planning.outcome import stamp_outcome, summarise
 from trackwatch.planning.resources import megabytes_for, memory_mb, minutes_for, runtime_min
@@ -21,12 +21,14 @@ with shown_plainly():
         CONFIG,
         CONFIG_FILE,
         planning=workflow.is_main_process,
-        cores=workflow.resource_settings.cores or 1,
+        cores=workflow.resource_settings.local_cores or workflow.resource_settings.cores or 1,
     )
     if RUN.planning:
         RUN.lock()
         simulate_demo(CONFIG)
 
+# Cluster jobs use the settings as they were planned, even if the file is edited meanwhile.
+CONFIG = RUN.plan("config", Config, lambda run: run.config)
 RESULTS, WORK, LOGS = RUN.results, RUN.work, RUN.logs
 ENVIRONMENT = str(PIPELINE / "environment.yml")
 

@@ -17,6 +17,7 @@ rule write_report:
         unread=WORK / "unread.parquet",
     log:
         LOGS / "write_report.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

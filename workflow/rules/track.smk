@@ -45,6 +45,7 @@ rule identify_trains:
         state=TRACK_MONTH / "trains.npz",
     log:
         LOGS / "identify_trains/{month}.log",
+    localrule: TRACK.is_small
     conda:
         ENVIRONMENT
     threads: 1
@@ -109,6 +110,7 @@ rule judge_line:
         state=TRACK_MONTH / "line.npz",
     log:
         LOGS / "judge_line/{month}.log",
+    localrule: TRACK.is_small
     conda:
         ENVIRONMENT
     threads: 1

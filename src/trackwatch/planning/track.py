@@ -20,6 +20,8 @@ SMALL_BLOCK = 12
 """So few areas are not worth a second job."""
 LARGE_BLOCK = 32
 """At 6,000 trains a month, this many areas keep a job's memory well under 2 GB."""
+SMALL_MONTH_S = 60.0
+"""A month that is read in this time has about 200,000 passages at most."""
 
 # What each stage does without. A setting that is not named here redoes the stage.
 _UNUSED = {
@@ -38,6 +40,11 @@ class TrackPlan(BaseModel, frozen=True):
     chain: Chain
     blocks: dict[str, Blocks]
     """By month. Together they hold the areas in order of first appearance."""
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the steps that see the whole line take seconds, and so are not worth a queue."""
+        return all(month.reading_s < SMALL_MONTH_S for month in self.chain.months.values())
 
     def areas(self, month: str) -> list[str]:
         """All areas seen up to this month."""
