@@ -69,3 +69,17 @@ def load_state(path: Path, kind: str, version: int) -> dict[str, Array]:
             f"in format {version}. Upgrade trackwatch.",
         )
     return arrays
+
+
+def nest(parts: Mapping[str, Mapping[str, Array]]) -> dict[str, Array]:
+    """Put the arrays of several parts under the names `part/array`."""
+    return {f"{part}/{name}": values for part in parts for name, values in parts[part].items()}
+
+
+def unnest(arrays: Mapping[str, Array]) -> dict[str, dict[str, Array]]:
+    """The inverse of `nest`."""
+    parts: dict[str, dict[str, Array]] = {}
+    for key, values in arrays.items():
+        part, _, name = key.partition("/")
+        parts.setdefault(part, {})[name] = values
+    return parts

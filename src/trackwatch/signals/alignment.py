@@ -101,4 +101,4 @@ def _as_signal(values: ArrayLike, name: str) -> Floats:
         return signal
     if known.sum() < 2:
         return np.zeros(2)
-    return np.interp(np.arange(len(signal)), np.flatnonzero(known), signal[known])
+    return np.asarray(np.interp(np.arange(len(signal)), np.flatnonzero(known), signal[known]))

@@ -20,9 +20,10 @@ LONGEST_PAUSE_S = 10.0
 _BLOCK_S = 0.025  # Several blocks fall on one bogie at any line speed.
 _BLOCKS_WANTED = 1024  # A short record gets shorter blocks, so that its quiet ends still show.
 _LAG = 8  # Curvature is the second difference over this many blocks.
-_WINDOW = 16  # Noise is that of the quietest run of this many blocks.
-_CURVATURE_OVER_NOISE = 16.0  # The quietest window shows half the noise, so about 8 sigma.
-_VIBRATION_OVER_NOISE = 5.0
+_WINDOW = 16  # Noise is measured over windows of this many blocks.
+_SCATTER = 6.0  # The power of quiet windows, of a few values each, differs by up to this factor.
+_CURVATURE_OVER_NOISE = 10.0
+_VIBRATION_OVER_NOISE = 2.0  # At a passage's edge. To find one takes twice as much.
 _EDGE = 0.05  # A passage ends where it has fallen to this share of its height.
 _MARGIN = 0.08  # Quiet signal kept at each end, as a share of the passage's length.
 _CUT_SHORT = 0.2  # A record that ends at this share of a passage's height has lost part of it.
@@ -43,7 +44,7 @@ class Span:
     end_level: float
     """The same at `stop`; it differs from `level` where the channel drifts."""
     noise: float
-    """The standard deviation of the channel's quietest stretch."""
+    """The standard deviation of the channel between trains."""
     open_start: bool
     """Whether the record begins in the middle of the passage."""
     open_end: bool
@@ -85,28 +86,35 @@ def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> 
     else:  # So short a block has no variance of its own to speak of.
         centred = steps**2 / 2
     variance = block_means(centred, block)
-    noise = np.sqrt(_quietest(variance))
+    noise = np.sqrt(_quietest(variance, 2 + _SCATTER / block))
     means, vibration = _median_of_three(means), np.sqrt(_median_of_three(variance))
 
     curvature = np.abs(means[:, : -2 * _LAG] + means[:, 2 * _LAG :] - 2 * means[:, _LAG:-_LAG])
-    ripple = np.sqrt(_quietest(curvature**2))
+    ripple = np.sqrt(_quietest(curvature**2, _SCATTER))
     ties = (np.diff(np.sort(sample), axis=1) == 0).mean(axis=1)
-    for row in np.flatnonzero((ripple == 0) | (ties > 0.5)):
+    for row in np.flatnonzero((ripple == 0) | (ties > 0.5)).tolist():
         rounding = _resolution(values[row]) / 4
         ripple[row], noise[row] = max(ripple[row], rounding), max(noise[row], rounding)
-    active = vibration > _VIBRATION_OVER_NOISE * (1 + 2 / block) * noise[:, None]
+    hum = _VIBRATION_OVER_NOISE * (1 + 2 / block) * noise  # Short blocks scatter more.
+    active = vibration > 2 * hum[:, None]
     active[:, _LAG:-_LAG] |= curvature > _CURVATURE_OVER_NOISE * ripple[:, None]
 
     spans = []
     for row, channel in enumerate(channels):
-        trace = _Trace(means[row], vibration[row], float(noise[row]), float(ripple[row]))
+        trace = _Trace(means[row], vibration[row], float(hum[row]), float(ripple[row]))
         runs = _join_flat_tops(_runs(active[row], rate_hz / block), trace, rate_hz / block)
         for low, high in _neighbourhoods(runs, means.shape[1]):
             for start, stop, levels, opens in trace.passages(low, high, rate_hz / block):
                 level, end_level = (float(offsets[row]) + value for value in levels)
                 spans.append(
                     Span(
-                        channel, start * block, stop * block, level, end_level, trace.noise, *opens
+                        channel,
+                        start * block,
+                        stop * block,
+                        level,
+                        end_level,
+                        float(noise[row]),
+                        *opens,
                     )
                 )
     return spans
@@ -122,9 +130,14 @@ def _median_of_three(rows: Floats) -> Floats:
     return result
 
 
-def _quietest(power: Floats) -> Floats:
-    quietest: Floats = np.fmin.reduce(block_means(power, _WINDOW), axis=1)
-    return quietest
+def _quietest(power: Floats, scatter: float) -> Floats:
+    """The mean power of each row's quiet windows: the quietest, and those that are like it."""
+    windows = block_means(power, _WINDOW)
+    quiet: Floats = np.fmin.reduce(windows, axis=1)
+    for _ in range(2):
+        alike = windows <= scatter * quiet[:, None]
+        quiet = windows.sum(axis=1, where=alike) / np.maximum(alike.sum(axis=1), 1)
+    return quiet
 
 
 def _resolution(signal: Floats) -> float:
@@ -179,8 +192,10 @@ class _Trace:
 
     means: Floats
     vibration: Floats
-    noise: float
+    hum: float
+    """The most vibration that noise causes."""
     ripple: float
+    """The curvature that noise usually causes."""
 
     def step(self, start: int, stop: int) -> int:
         """The direction in which a run leaves the level changed, or 0 if it returns."""
@@ -201,11 +216,11 @@ class _Trace:
         slope = (after - before) / len(means)
         deviation = np.abs(means - (before + slope * np.arange(len(means), dtype=means.dtype)))
         height = max(float(deviation.max()), float(vibration.max()))
-        loud = deviation > max(_EDGE * height, 5 * self.ripple)
-        loud |= vibration > max(_EDGE * height, 3 * self.noise)
+        loud = deviation > max(_EDGE * height, 2.5 * self.ripple)
+        loud |= vibration > max(_EDGE * height, self.hum)
 
         def is_open(at: int) -> bool:
-            return bool(max(deviation[at], vibration[at] - 3 * self.noise) > _CUT_SHORT * height)
+            return bool(max(deviation[at], vibration[at] - self.hum) > _CUT_SHORT * height)
 
         found = []
         for first, last in _runs(loud, blocks_per_s):
@@ -224,7 +239,7 @@ class _Trace:
         head, tail = means[:_WINDOW].tolist(), means[-_WINDOW:].tolist()
         before, after = sum(head) / len(head), sum(tail) / len(tail)
         head_range, tail_range = max(head) - min(head), max(tail) - min(tail)
-        busy = 10 * self.ripple
+        busy = 5 * self.ripple
         if head_range > max(busy, 4 * tail_range):
             return after, after
         if tail_range > max(busy, 4 * head_range):

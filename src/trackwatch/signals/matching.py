@@ -16,7 +16,7 @@ _MAX_OUTSIDE = 0.04  # Share of energy left unmatched; one car more on a train o
 _SCALE_SLACK = 1.03  # A passage at the very end of the range must not be lost to rounding.
 _FINE_PER_CYCLE, _COARSE_PER_CYCLE = 16, 4  # Points per cycle at the reference's bandwidth.
 _FINE_POINTS = 256  # At least, where the reference has that many samples.
-_BENDS = (0.0, -0.12, 0.12, -0.25, 0.25)
+_BENDS = (-0.12, 0.12, -0.25, 0.25)
 _MAX_BEND = 0.45
 _STEPS = 12
 _SETTLED = 0.01  # In fine points.
@@ -50,7 +50,6 @@ class Template:
     ) -> None:
         self._length = len(reference)
         self._range = scale_range[0] / _SCALE_SLACK, scale_range[1] * _SCALE_SLACK
-        self._bends = bends
         cycles = _bandwidth(reference)
         self._fine = max(1, len(reference) // max(_FINE_POINTS, _FINE_PER_CYCLE * cycles))
         self._shape = self._reduce([reference])[0][0, 1:-1]
@@ -70,14 +69,17 @@ class Template:
         design = [self._shape, np.ones(n_points), *(np.gradient(self._shape) * self._basis)]
         self._solver = np.linalg.pinv(np.array(design)).astype(np.float32)
 
-    def match(self, signals: Sequence[Floats] | Floats) -> Match:
-        """Find the best place and speed in each signal."""
+    def match(self, signals: Sequence[Floats] | Floats, *, insist: bool = False) -> Match:
+        """Find the best place and speed in each signal.
+
+        With `insist`, a misfit is searched again as a train that brakes or accelerates hard.
+        """
         warps, similarity = np.empty((len(signals), 3)), np.empty(len(signals))
         misfit = np.empty(len(signals), dtype=np.bool_)
         for batch in self._batches(np.array([len(signal) for signal in signals], dtype=int)):
             rows, lengths = self._reduce([signals[i] for i in batch])
             warps[batch], similarity[batch], misfit[batch] = self._fit(rows, lengths, 0.0)
-            for bend in _BENDS[1:] if self._bends else ():
+            for bend in _BENDS if insist else ():
                 if not len(again := np.flatnonzero(misfit[batch])):
                     break
                 found = self._fit(rows[again], lengths[again], bend)

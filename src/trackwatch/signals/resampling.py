@@ -21,7 +21,8 @@ def resample(signal: Floats, length: int) -> Floats:
     np.cumsum(means, out=area[1:-1])
     area[-1] = area[-2] + means[-1]
     step = len(signal) / (size * length)
-    return np.diff(np.interp(np.arange(length + 1) * step, np.arange(len(area)), area)) / step
+    below: Floats = np.interp(np.arange(length + 1) * step, np.arange(len(area)), area)
+    return (below[1:] - below[:-1]) / step
 
 
 def sample_rows(rows: Floats, positions: Floats) -> Floats:
@@ -36,7 +37,8 @@ def sample_rows(rows: Floats, positions: Floats) -> Floats:
     index = whole.astype(np.intp)
     index += np.arange(len(rows))[:, None] * length
     flat = rows.reshape(-1)
-    left, values = flat.take(index), flat[1:].take(index)
+    left = flat.take(index)
+    values: Floats = flat[1:].take(index)
     values -= left
     values *= fraction
     values += left

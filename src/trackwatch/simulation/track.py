@@ -4,6 +4,7 @@ The slab is a beam on an elastic bed. A fibre on its surface measures the mean s
 which is the difference between the beam's slopes at the two ends of the area.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, get_args
@@ -43,7 +44,7 @@ class Stock:
         """Each axle's distance behind the first."""
         bogie = np.array([0, self.wheelbase_m])
         car = np.concatenate([bogie, bogie + self.bogie_distance_m])
-        return (np.arange(self.cars)[:, None] * self.car_length_m + car).ravel()
+        return np.asarray(np.arange(self.cars)[:, None] * self.car_length_m + car).ravel()
 
 
 SIX_CARS = Stock(6, 19.5, 12.6, 2.2)
@@ -68,9 +69,8 @@ class Train:
         """The distance covered since time 0. A braking train keeps half its speed."""
         limit_s = self.speed_m_s / 2 / max(abs(self.acceleration_m_s2), 1e-9)
         changing_s = time_s.clip(0, limit_s)
-        return self.speed_m_s * time_s + self.acceleration_m_s2 * changing_s * (
-            time_s - changing_s / 2
-        )
+        gained_m: Floats = self.acceleration_m_s2 * changing_s * (time_s - changing_s / 2)
+        return self.speed_m_s * time_s + gained_m
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ def strain(
     rng: np.random.Generator,
     damage: Damage | None = None,
 ) -> Floats:
-    """The strain at `RATE_HZ` as the train's front moves through `front_m`, without sensor noise."""
+    """The strain as the train's front moves through `front_m`, at `RATE_HZ`, before noise."""
     signal = static_strain(train, area, front_m, damage)
     nearness = np.exp(-np.abs(np.arange(-_REACH_M, _REACH_M, _GRID_M)) / (AREA_LENGTH_M / 2))
     envelope = _AXLE_STRAIN * _sum_over_axles(train, nearness, front_m)
@@ -198,7 +198,7 @@ def _rumble(rng: np.random.Generator, n_samples: int, resonance_hz: float) -> Fl
     ratio = fft.rfftfreq(size, 1 / RATE_HZ) / resonance_hz
     response = ratio / (1 - ratio**2 + 0.4j * ratio)
     rumble: Floats = fft.irfft(fft.rfft(rng.standard_normal(size)) * response, size)[:n_samples]
-    return rumble / rumble.std()
+    return rumble / float(rumble.std())
 
 
 def _strike(
@@ -217,7 +217,7 @@ def sensor_noise(
 ) -> Floats:
     """Gaussian noise, or Student's t with 3 degrees of freedom at the same variance."""
     if heavy_tails:
-        return area.noise * rng.standard_t(3, n_samples) / np.sqrt(3)
+        return area.noise / math.sqrt(3) * rng.standard_t(3, n_samples)
     return area.noise * rng.standard_normal(n_samples)
 
 

@@ -42,7 +42,7 @@ class Finding(BaseModel, frozen=True):
 
 
 class Waveform(BaseModel, frozen=True):
-    """One passage beside the healthy ones of its train type, all scaled to the standard's height."""
+    """One passage beside the healthy ones of its train type, all scaled to one height."""
 
     train_type: str
     recording: str

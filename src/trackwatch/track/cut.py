@@ -1,0 +1,95 @@
+"""The one stage that reads raw recordings. What it writes is the month's lasting history."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trackwatch.recordings.findings import Passage, Passages, Silence
+from trackwatch.recordings.listing import UNDATED, Listing
+from trackwatch.recordings.passages import read_passages
+from trackwatch.recordings.periods import month_bounds
+from trackwatch.signals.flaws import Flaw, find_flaw
+from trackwatch.signals.outline import N_BANDS, N_FRAMES, OUTLINE_POINTS, draw_outline
+from trackwatch.track.columns import Columns, take, write_columns
+from trackwatch.track.outcomes import Outcome
+from trackwatch.track.settings import TrackSettings
+
+_WHERE = {"area": object, "recording": object, "dated": bool, "start_s": float, "clock_s": float}
+_OUTLINES = _WHERE | {
+    "duration_s": float,
+    "outcome": np.int8,
+    "noise": np.float32,
+    "height": np.float32,
+    "top_edge": np.int8,
+    "shape": (np.int16, OUTLINE_POINTS),
+    "vibration": (np.uint8, N_BANDS * N_FRAMES),
+}
+_SILENCES = _WHERE | {"duration_s": float, "outcome": np.int8}
+_SKIPPED = {"file": object, "reason": object}
+
+_OUTCOMES = {
+    Flaw.NONE: Outcome.UNSCORED,
+    Flaw.CLIPPED: Outcome.CLIPPED,
+    Flaw.GAP: Outcome.STUCK,
+    Flaw.DEAD: Outcome.STUCK,
+    Flaw.MISSING: Outcome.CUT_SHORT,
+}
+
+
+def cut_passages(
+    listing: Path, settings: TrackSettings, outlines: Path, silences: Path, skipped: Path
+) -> None:
+    """Outline every passage in a share of a month's files, and note the areas that had none.
+
+    `clock_s` is the Unix time of a start, or of its month where the recording has no date.
+    """
+    files = Listing.read(listing)
+    month_s = 0.0 if files.month == UNDATED else month_bounds(files.month, settings.timezone)[0]
+    rows: dict[Path, list[tuple[Any, ...]]] = defaultdict(list)
+
+    def where(area: str, source: Passages | Silence, start_s: float) -> tuple[Any, ...]:
+        return area, source.recording, source.dated, start_s, start_s if source.dated else month_s
+
+    for found in read_passages(settings.recordings, files, settings):
+        if isinstance(found, Passages):
+            rows[outlines] += [
+                where(item.area, found, item.start_s) + _describe(item, found.rate_hz)
+                for item in found.items
+            ]
+        elif isinstance(found, Silence):
+            outcome = Outcome.QUIET if found.kind == "quiet" else Outcome.FLAT
+            span = (found.end_s - found.start_s, outcome)
+            rows[silences].append(where(found.area, found, found.start_s) + span)
+        else:
+            rows[skipped].append((found.file, found.reason))
+
+    for path, layout in ((outlines, _OUTLINES), (silences, _SILENCES)):
+        table = _tabulate(rows.pop(path, []), layout)
+        write_columns(take(table, np.argsort(table["area"].astype(str), kind="stable")), path)
+    write_columns(_tabulate(rows[skipped], _SKIPPED), skipped)
+
+
+def _describe(passage: Passage, rate_hz: float) -> tuple[Any, ...]:
+    samples, flaw = passage.samples, find_flaw(passage.samples)
+    if flaw is Flaw.MISSING:
+        samples = np.where(np.isfinite(samples), samples, passage.level)
+    outline = draw_outline(samples, (passage.level, passage.end_level), rate_hz)
+    outcome = Outcome.CUT_SHORT if passage.cut_short and flaw is Flaw.NONE else _OUTCOMES[flaw]
+    return (
+        len(samples) / rate_hz,
+        outcome,
+        passage.noise,
+        outline.height,
+        outline.top_edge,
+        outline.shape,
+        outline.vibration,
+    )
+
+
+def _tabulate(rows: list[tuple[Any, ...]], layout: dict[str, Any]) -> Columns:
+    return {
+        name: np.fromiter((row[place] for row in rows), dtype, len(rows))
+        for place, (name, dtype) in enumerate(layout.items())
+    }

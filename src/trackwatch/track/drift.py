@@ -1,0 +1,216 @@
+"""Lasting change, sudden or slow: how far an area has moved from its anchor, beyond its neighbours.
+
+An anchor is the mean profile of an area's first passages of one train type. It never follows the
+area, so damage cannot be learnt however slowly it grows. What the neighbours share under the same
+train is taken off first, so the seasons are not damage either.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from trackwatch.arrays import Bools, Floats, Ints
+from trackwatch.signals.outline import name_band
+from trackwatch.signals.robust import median, spread
+from trackwatch.track.columns import Columns
+from trackwatch.track.concerns import WATCH_FROM, Concern, onset, shortest_run
+from trackwatch.track.profile import GAIN, IRREGULARITY, N_FEATURES, NOISE, SHAPE, VIBRATION
+from trackwatch.track.stretch import LEAST_FOR_COMPARISON, Stretch
+
+# The least change that calls for inspection, however steady the passages are.
+_LIMITS = np.full(N_FEATURES, np.inf, dtype=np.float32)
+_LIMITS[GAIN] = -np.log(0.8)  # A loss of 20 %; a rise must be twice as large.
+_LIMITS[SHAPE] = 0.025  # As a share of the waveform.
+_LIMITS[IRREGULARITY] = np.log(2.5)
+_LIMITS[VIBRATION] = np.log(10) * 2 / 10  # 2 dB.
+_ALONE = 4.0  # Without neighbours, gain and shape must move this much further to outdo a season.
+_EXPOSURE = 0.75  # An area may feel the weather this much more, or less, than its neighbours.
+_ANCHOR_FROM = 20
+_ANCHOR_PASSAGES = 30  # Or a quarter of the first month's, on a busy line.
+_LEAST_PASSAGES = 10
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How far each area of a stretch has moved."""
+
+    severity: Floats
+    """Shape (n_areas, N_FEATURES): the change over its limit."""
+    shift: Floats
+    """The same shape: the change itself."""
+    since_s: Floats
+    compared: bool
+    """Whether there were neighbours to compare with."""
+
+    def concern(self, area: int, edges_hz: Floats) -> Concern | None:
+        """An area's drift in words, if it is large enough to matter."""
+        severity, shift = self.severity[area], self.shift[area]
+        if (worst := float(severity.max())) < WATCH_FROM:
+            return None
+        gain, band = float(np.exp(shift[GAIN])), int(severity[VIBRATION].argmax())
+        changes = {
+            f"the amplitude is {'down' if gain < 1 else 'up'} {abs(gain - 1):.0%} (the sensor's "
+            "gain or bonding, or the bed)": severity[GAIN],
+            f"the waveform has changed shape by {np.linalg.norm(shift[SHAPE]):.0%}": severity[
+                SHAPE
+            ].max(),
+            "the waveform has become irregular": severity[IRREGULARITY].max(),
+            f"vibration at {name_band(edges_hz[band], edges_hz[band + 1])} is up "
+            f"{shift[VIBRATION][band] * 10 / np.log(10):.0f} dB": severity[VIBRATION][band],
+        }
+        ranked = sorted(changes, key=lambda change: -changes[change])[:2]
+        told = " and ".join(
+            change for change in ranked if changes[change] >= max(worst / 2, WATCH_FROM)
+        )
+        against = "its baseline and its neighbours" if self.compared else "its baseline"
+        return Concern(
+            "inspect" if worst >= 1 else "watch",
+            float(self.since_s[area]),
+            f"Against {against}, {told}.",
+            worst,
+            gain if severity[GAIN] >= WATCH_FROM else 1.0,
+        )
+
+
+@dataclass(frozen=True)
+class _Contrast:
+    """One train type's passages, less the anchors and less what the neighbours share."""
+
+    trains: Ints
+    values: Floats
+    """Shape (n_areas, n_trains, N_FEATURES)."""
+    shared: Floats
+    """Shape (n_trains, N_FEATURES)."""
+    scatter: Floats
+    """Shape (n_areas, N_FEATURES): of `values`, from one train to the next."""
+
+
+def measure_drift(stretch: Stretch, memory: Columns, sound: Bools, ordinary: Bools) -> Drift:
+    """Measure each area over the `ordinary` trains, and update the anchors in `memory`."""
+    n_areas = len(stretch.profile)
+    severity, shift = np.zeros((2, n_areas, N_FEATURES), dtype=np.float32)
+    contrasts: list[_Contrast] = []
+    leader = np.zeros(n_areas, dtype=int)
+    compared = False
+    for number in np.unique(stretch.train_type[stretch.this_month & (stretch.train_type >= 0)]):
+        trains = np.flatnonzero((stretch.train_type == number) & ordinary)
+        contrast, has_peers = _contrast(stretch, trains, memory, number, sound)
+        compared |= has_peers
+        for here, moved in _over_last_trains(stretch, contrast, memory, number, has_peers):
+            worse = here.max(axis=1) > severity.max(axis=1)
+            severity[worse], shift[worse], leader[worse] = here[worse], moved[worse], len(contrasts)
+        contrasts.append(contrast)
+    since_s = np.full(n_areas, np.nan)
+    for area in np.flatnonzero(severity.max(axis=1) >= WATCH_FROM).tolist():
+        seed = np.where(severity[area] == severity[area].max(), shift[area], 0)
+        since_s[area] = stretch.clock_s[_find_onset(contrasts, leader[area], area, seed)]
+    memory["drift"][severity.any(axis=1)] = shift[severity.any(axis=1)]
+    return Drift(severity, shift, since_s, compared)
+
+
+def _contrast(
+    stretch: Stretch, trains: Ints, memory: Columns, number: int, sound: Bools
+) -> tuple[_Contrast, bool]:
+    profile = stretch.profile[:, trains]
+    anchor, season, count = (
+        memory[key][:, number] for key in ("anchor", "anchor_season", "anchor_count")
+    )
+    valid = ~np.isnan(profile[:, :, GAIN])
+    shared, has_peers = _shared(profile, anchor - season, sound)
+    if len(new := np.flatnonzero((count == 0) & (valid.sum(axis=1) >= _ANCHOR_FROM))):
+        for area in new:
+            rows = np.flatnonzero(valid[area])
+            rows = rows[: max(_ANCHOR_PASSAGES, len(rows) // 4)]
+            # A new type of train inherits what the area has drifted under the others.
+            inherited = np.nan_to_num(memory["drift"][area])
+            inherited[SHAPE.start : IRREGULARITY.stop] = 0
+            anchor[area] = _tempered_mean(profile[area, rows]) - inherited
+            season[area], count[area] = np.nan_to_num(_tempered_mean(shared[rows])), len(rows)
+        shared, has_peers = _shared(profile, anchor - season, sound)
+    profile -= (anchor - season)[:, None]
+    profile -= shared
+    steps = np.diff(profile[:, -200:], axis=1).swapaxes(0, 1)
+    return _Contrast(trains, profile, shared, spread(steps) / np.sqrt(2)), has_peers
+
+
+def _shared(profile: Floats, origin: Floats, sound: Bools) -> tuple[Floats, bool]:
+    """Each train's median departure over the areas that have moved least."""
+    lately = median(profile[:, -30:], axis=1) - origin
+    peers = np.flatnonzero(sound & ~np.isnan(lately[:, GAIN]))
+    if len(peers) < LEAST_FOR_COMPARISON:
+        return np.zeros(profile.shape[1:], dtype=np.float32), False
+    moved = np.nansum((lately[peers] / _LIMITS) ** 2, axis=1)
+    peers = peers[np.argsort(moved, kind="stable")[: len(peers) - max(2, len(peers) // 4)]]
+    return median(profile[peers] - origin[peers, None]), True
+
+
+def _tempered_mean(rows: Floats) -> Floats:
+    """A mean, so that what two areas share cancels exactly, but proof against a wild train."""
+    centre, reach = median(rows), 3 * spread(rows)
+    mean: Floats = np.where(np.isnan(rows), centre, rows.clip(centre - reach, centre + reach)).mean(
+        axis=0
+    )
+    return mean
+
+
+def _over_last_trains(
+    stretch: Stretch, contrast: _Contrast, memory: Columns, number: int, has_peers: bool
+) -> Iterator[tuple[Floats, Floats]]:
+    """Severity and shift over the last few trains, then over twice as many, up to the month's."""
+    this_month = stretch.this_month[contrast.trains]
+    valid = ~np.isnan(contrast.values[:, :, GAIN])
+    present = valid[:, this_month].any(axis=1, keepdims=True)
+    limits = _LIMITS.copy()
+    if not has_peers:
+        limits[GAIN] *= _ALONE / 2
+        limits[SHAPE.start : IRREGULARITY.stop] *= _ALONE
+    n_anchor = np.maximum(memory["anchor_count"][:, number], 1)[:, None]
+    length = shortest_run(int(this_month.sum()))
+    while True:
+        count = valid[:, -length:].sum(axis=1, keepdims=True)
+        shift = np.nan_to_num(median(contrast.values[:, -length:], axis=1))
+        season = np.nan_to_num(
+            median(contrast.shared[-length:]) - memory["anchor_season"][:, number]
+        )
+        doubt = contrast.scatter**2 * (1 + 25 / np.maximum(count, 1) + 16 / n_anchor)
+        severity = np.nan_to_num(_unexplained(shift, season) / np.sqrt(limits**2 + doubt))
+        yield severity * (present & (count >= _LEAST_PASSAGES)), shift
+        if length >= max(this_month.sum(), 2 * _LEAST_PASSAGES):
+            return
+        length *= 2
+
+
+def _unexplained(shift: Floats, season: Floats) -> Floats:
+    """The size of each change, less what weather, noise and gain account for."""
+    size = np.abs(shift)
+    size[:, GAIN] /= np.where(shift[:, GAIN] > 0, 2, 1)
+    noise, gain = shift[:, [NOISE]], shift[:, [GAIN]]
+    size[:, IRREGULARITY] = shift[:, IRREGULARITY] - 2 * (noise - gain).clip(min=0)
+    size[:, VIBRATION] = shift[:, VIBRATION] - 2 * np.maximum(noise, gain).clip(min=0)
+    unexplained: Floats = (size - _EXPOSURE * np.abs(season)).clip(min=0)
+    return unexplained
+
+
+def _find_onset(contrasts: list[_Contrast], leader: int, area: int, seed: Floats) -> int:
+    """The first train of the change: roughly from one feature and type, then from them all."""
+    trains, evidence = _project(contrasts[leader], area, seed)
+    first = int(trains[onset(evidence, 0.5)])
+    parts = {leader: (trains, evidence)}
+    for place, contrast in enumerate(contrasts):
+        after = contrast.values[area, contrast.trains >= first]
+        change = np.nan_to_num(median(after))
+        change[np.abs(change) < contrast.scatter[area]] = 0
+        if change.any() and len(after) >= 3:
+            parts[place] = _project(contrast, area, change)
+    trains, evidence = (np.concatenate(columns) for columns in zip(*parts.values(), strict=True))
+    order = np.argsort(trains)
+    return int(trains[order][onset(evidence[order], 0.5)])
+
+
+def _project(contrast: _Contrast, area: int, change: Floats) -> tuple[Ints, Floats]:
+    """Each passage's share of a change: about 0 before it, and 1 after."""
+    weights = np.nan_to_num(change / (contrast.scatter[area] ** 2 + (0.1 * _LIMITS) ** 2))
+    valid = ~np.isnan(contrast.values[area, :, GAIN])
+    share = np.nan_to_num(contrast.values[area, valid]) @ weights / max(change @ weights, 1e-12)
+    return contrast.trains[valid], share.clip(-0.5, 1.5)

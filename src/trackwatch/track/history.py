@@ -1,0 +1,131 @@
+"""What an area remembers of one type of train, and how new passages are scored against it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trackwatch.arrays import Array, Bools, Floats
+from trackwatch.models.baseline import MIN_PASSAGES, Baseline, fit_baseline
+from trackwatch.signals.robust import median, spread
+from trackwatch.signals.signature import Signatures
+from trackwatch.track.columns import Columns, concatenate, take
+from trackwatch.track.seasons import discount_weather
+from trackwatch.track.standard import Standard
+from trackwatch.track.train_types import spread_evenly
+
+_KEPT = {
+    "clock_s": np.float64,
+    "score": np.float32,
+    "time_scale": np.float32,
+    "bend": np.float32,
+    "amplitude": np.float32,
+    "waveform": np.float16,
+    "vibration": np.float16,
+}
+_FIRST = 50  # The earliest passages stay for good, so that slow damage cannot replace them all.
+_LATEST = 150  # The rest follow the seasons.
+_NEW_PER_MONTH = 80
+_SELF_SUFFICIENT = 30  # A shorter history is topped up from the passages that it is to score.
+_TOPPED_UP_TO = 100
+_LEAST_BEND = 0.01  # A smaller change of speed than this is no excuse for an abnormal passage.
+
+
+@dataclass(frozen=True)
+class History:
+    """A standard signal, and healthy passages on it. The last month's still await their verdict."""
+
+    standard: Standard
+    passages: Columns
+    n_settled: int = 0
+    usual: Floats | None = None
+    """The median waveform of the first passages, once there are enough. It never changes."""
+
+    def __len__(self) -> int:
+        return len(self.passages.get("clock_s", ()))
+
+    def settle(self, distrusted_from_s: float, highest_score: float) -> "History":
+        """Forget what last month's verdict put in doubt, and what has grown old."""
+        if not len(self):
+            return self
+        pending = np.arange(len(self)) >= self.n_settled
+        doubtful = pending & (self.passages["score"] > highest_score)
+        late = self.passages["clock_s"] >= distrusted_from_s
+        late[: min(self.n_settled, _SELF_SUFFICIENT)] = False
+        rows = np.flatnonzero(~(doubtful | late))
+        rows = np.concatenate([rows[:_FIRST], rows[_FIRST:][-_LATEST:]])
+        return replace(self, passages=take(self.passages, rows), n_settled=len(rows))
+
+    def extend(self, aligned: Columns) -> "History":
+        """Add an even sample of a month's scored passages."""
+        room = max(_NEW_PER_MONTH, _FIRST + _LATEST - len(self))
+        passages = self.joined_by(take(aligned, spread_evenly(len(aligned["clock_s"]), room)))
+        usual = self.usual
+        if usual is None and len(passages["clock_s"]) >= MIN_PASSAGES:
+            usual = median(passages["waveform"][:_FIRST].astype(np.float32))
+        return replace(self, passages=passages, usual=usual)
+
+    def joined_by(self, aligned: Columns) -> Columns:
+        """Its passages followed by others, in the precision that is stored."""
+        new = {name: aligned[name].astype(dtype) for name, dtype in _KEPT.items()}
+        return concatenate([self.passages, new]) if len(self) else new
+
+    def to_arrays(self) -> dict[str, Array]:
+        """The arrays to store."""
+        return self.passages | {
+            "standard": self.standard.shape,
+            "standard_duration_s": np.array(self.standard.duration_s),
+            "top_edge": np.array(self.standard.top_edge),
+            "n_settled": np.array(self.n_settled),
+            "usual": np.empty(0) if self.usual is None else self.usual,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> "History":
+        """The inverse of `to_arrays`."""
+        duration_s, top_edge = float(arrays["standard_duration_s"]), int(arrays["top_edge"])
+        return cls(
+            Standard(arrays["standard"], duration_s, top_edge),
+            {name: arrays[name] for name in _KEPT if name in arrays},
+            int(arrays["n_settled"]),
+            arrays["usual"] if len(arrays["usual"]) else None,
+        )
+
+
+@dataclass(frozen=True)
+class Healthy:
+    """The passages that a month is scored against, and the detector's model of them."""
+
+    standard: Standard
+    passages: Columns
+    usual_vibration: Floats
+    baseline: Baseline
+
+    def signatures(self, aligned: Columns) -> Signatures:
+        """What the detector sees of aligned passages."""
+        return self.standard.signatures(aligned, self.usual_vibration)
+
+    def at_usual_pace(self, bend: Floats) -> Bools:
+        """Whether each train changed speed no more than those that the model has seen."""
+        known = self.passages["bend"]
+        return np.asarray(abs(bend - np.median(known)) <= max(4 * spread(known), _LEAST_BEND))
+
+
+def score_passages(history: History, aligned: Columns) -> tuple[Healthy, Floats] | None:
+    """Score a month against the history, or its first passages against each other.
+
+    Gives None if there are too few passages for either.
+    """
+    count = len(aligned["clock_s"])
+    own = np.empty(0, dtype=int)
+    if len(history) < _SELF_SUFFICIENT:
+        # A busy line's first passages span only hours, so they are drawn from its first week.
+        own = spread_evenly(min(count, max(_TOPPED_UP_TO - len(history), count // 4)), _LATEST)
+    if len(history) + len(own) < MIN_PASSAGES:
+        return None
+    passages = history.joined_by(take(aligned | {"score": np.zeros(count)}, own))
+    vibration = np.nan_to_num(median(passages["vibration"].astype(np.float32)))
+    baseline, own_scores = fit_baseline(history.standard.signatures(passages, vibration))
+    healthy = Healthy(history.standard, passages, vibration, baseline)
+    scores = baseline.score(healthy.signatures(discount_weather(aligned, passages)))
+    scores[own] = own_scores[len(history) :]
+    return healthy, scores

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from trackwatch.signals import robust
+from trackwatch.signals.outline import FULL_SCALE, band_edges_hz, draw_outline, log_powers
+from trackwatch.signals.resampling import resample, sample_rows
+
+
+@pytest.mark.parametrize("n_samples", [300, 1023, 5000, 77_777])
+def test_resampling_averages_over_equal_parts(n_samples):
+    signal = np.sin(2 * np.pi * (np.arange(n_samples) + 0.5) / n_samples)
+    edges = np.linspace(0, 2 * np.pi, 65)
+    np.testing.assert_allclose(resample(signal, 64), -np.diff(np.cos(edges)) / edges[1], atol=6e-3)
+
+
+def test_rows_are_sampled_as_numpy_interpolates():
+    rng = np.random.default_rng(0)
+    rows, positions = rng.normal(size=(4, 30)), rng.uniform(-5, 35, (4, 50))
+    expected = [np.interp(at, np.arange(30), row) for at, row in zip(positions, rows, strict=True)]
+    np.testing.assert_allclose(sample_rows(rows, positions), expected)
+
+
+@pytest.mark.parametrize("rate_hz", [500, 1000, 1024, 4000])
+def test_a_tone_keeps_its_band_and_power_at_any_rate(rate_hz):
+    time_s = np.arange(0, 8, 1 / rate_hz)
+    hump = 40 * np.sin(np.pi * time_s / 8) ** 2
+    outline = draw_outline(
+        7 + time_s + hump + 2 * np.sin(2 * np.pi * 105 * time_s), (7, 15), rate_hz
+    )
+
+    assert outline.height == pytest.approx(40, rel=0.02)
+    assert outline.shape[[0, 255, -1]] / FULL_SCALE == pytest.approx([0, 1, 0], abs=0.03)
+    powers = log_powers(outline.vibration[None], np.array([outline.top_edge]), 0)[0, :, 16]
+    band = np.searchsorted(band_edges_hz(0), 105) - 1
+    assert np.nanargmax(powers) == band
+    assert np.exp(powers[band]) * outline.height**2 == pytest.approx(2, rel=0.06)
+    assert np.isnan(powers[-1]) == (rate_hz == 500)
+
+
+def test_order_statistics_skip_missing_values():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.uniform(size=(9, 40)) < 0.3, np.nan, rng.normal(size=(9, 40)))
+    np.testing.assert_allclose(robust.median(values), np.nanmedian(values, axis=0))
+    np.testing.assert_allclose(
+        robust.lower_third(values, axis=1), np.nanquantile(values, 1 / 3, axis=1, method="lower")
+    )
+    assert np.isnan(robust.median(np.full((3, 1), np.nan))).all()
+    assert np.isnan(robust.median(np.empty((0, 2)))).all()
