@@ -166,7 +166,7 @@ def _over_last_trains(
         limits[GAIN] *= _ALONE / 2
         limits[SHAPE.start : IRREGULARITY.stop] *= _ALONE
     n_anchor = np.maximum(memory["anchor_count"][:, number], 1)[:, None]
-    length = shortest_run(int(this_month.sum()))
+    length = 2 * shortest_run(int(this_month.sum()))  # A median moves once half have changed.
     while True:
         count = valid[:, -length:].sum(axis=1, keepdims=True)
         shift = np.nan_to_num(median(contrast.values[:, -length:], axis=1))
@@ -176,7 +176,7 @@ def _over_last_trains(
         doubt = contrast.scatter**2 * (1 + 25 / np.maximum(count, 1) + 16 / n_anchor)
         severity = np.nan_to_num(_unexplained(shift, season) / np.sqrt(limits**2 + doubt))
         yield severity * (present & (count >= _LEAST_PASSAGES)), shift
-        if length >= max(this_month.sum(), 2 * _LEAST_PASSAGES):
+        if length >= this_month.sum():
             return
         length *= 2
 

@@ -4,7 +4,7 @@ from trackwatch.track.evidence import AreaVerdict, Finding, Trend
 from trackwatch.track.layout import Layout
 from trackwatch.track.line_state import Ledger, Standing
 
-_CHANGE = 1.15  # Severity must move by this factor in a month to count as rising or falling.
+_CHANGE = 1.1  # Severity must move by this factor in a month to count as rising or falling.
 
 
 def rank_findings(

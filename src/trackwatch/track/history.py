@@ -9,7 +9,6 @@ from trackwatch.models.baseline import MIN_PASSAGES, Baseline, fit_baseline
 from trackwatch.signals.robust import median, spread
 from trackwatch.signals.signature import Signatures
 from trackwatch.track.columns import Columns, concatenate, take
-from trackwatch.track.seasons import discount_weather
 from trackwatch.track.standard import Standard
 from trackwatch.track.train_types import spread_evenly
 
@@ -126,6 +125,6 @@ def score_passages(history: History, aligned: Columns) -> tuple[Healthy, Floats]
     vibration = np.nan_to_num(median(passages["vibration"].astype(np.float32)))
     baseline, own_scores = fit_baseline(history.standard.signatures(passages, vibration))
     healthy = Healthy(history.standard, passages, vibration, baseline)
-    scores = baseline.score(healthy.signatures(discount_weather(aligned, passages)))
+    scores = baseline.score(healthy.signatures(aligned))
     scores[own] = own_scores[len(history) :]
     return healthy, scores

@@ -15,7 +15,6 @@ from trackwatch.track.standard import Standard
 
 _CYCLES = np.array([1, 4, 8, 13, 20, 32, 50, 80])  # Where each band of the waveform starts.
 _N_SHAPE = len(_CYCLES)
-_VIBRATION_FROM = 100  # In cycles per passage. Lower bands hold the train's weight as well.
 _LEAST_IRREGULARITY = 0.005  # As a share of the waveform. Changes below this do not matter.
 
 GAIN = 0
@@ -51,7 +50,5 @@ def profiles(aligned: Columns, noise: Floats, usual: Floats, standard: Standard)
     profile[:, SHAPE] = np.hstack([coherent.real, coherent.imag])
     profile[:, IRREGULARITY] = np.log(np.maximum(rest, 0) + _LEAST_IRREGULARITY**2)
     profile[:, VIBRATION] = np.log(powers) + 2 * profile[:, [GAIN]]
-    profile[:, VIBRATION][:, standard.edges_hz[:-1] * standard.duration_s < _VIBRATION_FROM] = (
-        np.nan
-    )
+    profile[:, VIBRATION][:, : standard.first_band] = np.nan
     return profile

@@ -22,6 +22,7 @@ from trackwatch.track.columns import Columns
 _FOUNDERS = 40  # The standard signal is the median of this many first passages.
 _TICKS = np.arange(OUTLINE_POINTS, dtype=np.float32)
 _POINTS_PER_FRAME = OUTLINE_POINTS // N_FRAMES
+_VIBRATION_FROM = 120  # In cycles per passage: about where the aligned waveform's detail ends.
 _AT_ONCE = 128  # Passages are resampled in batches that fit the processor's cache.
 
 
@@ -38,6 +39,15 @@ class Standard:
     def edges_hz(self) -> Floats:
         """The edges of its vibration bands."""
         return band_edges_hz(self.top_edge)
+
+    @property
+    def first_band(self) -> int:
+        """The lowest band that holds vibration, and not mostly the waveform itself.
+
+        The waveform's own spectrum slides through the lower bands as the speed changes.
+        """
+        cycles = self.edges_hz * self.duration_s
+        return min(int(np.searchsorted(cycles, _VIBRATION_FROM)), N_BANDS - 2)
 
     def align(self, passages: Columns) -> Columns:
         """Lay outlines onto the standard.
@@ -75,8 +85,8 @@ class Standard:
         powers = np.exp(np.where(np.isnan(vibration), usual_vibration, vibration)) * amplitude**2
         return Signatures(
             aligned["waveform"] * amplitude,
-            powers.reshape(-1, N_BANDS, N_FRAMES),
-            self.edges_hz * self.duration_s,
+            powers.reshape(-1, N_BANDS, N_FRAMES)[:, self.first_band :],
+            self.edges_hz[self.first_band :] * self.duration_s,
             np.log(aligned["time_scale"])[:, None],
         )
 
