@@ -10,7 +10,7 @@ from trackwatch.models.clustering.em import Fit
 from trackwatch.models.clustering.gaussians import Gaussians
 from trackwatch.models.clustering.growth import grow
 from trackwatch.models.clustering.moments import Moments
-from trackwatch.models.clustering.splitting import best_split, merge_while, separations
+from trackwatch.models.clustering.splitting import best_split, has_gap, merge_while, separations
 from trackwatch.models.clustering.state import ClusterEvent, MixtureState
 
 MOST_STRAYS = 1_000
@@ -117,8 +117,7 @@ def split_young(state: MixtureState, added: Floats, least: int, most: int) -> Mi
     for parent in np.flatnonzero(due).tolist():
         own, room = records[labels == parent], most - len(state.ids)
         diagonal = state.moments.diagonal
-        first = best_split(own, state.floor, diagonal=diagonal, least=least) if room > 0 else None
-        if first is None or first.gain < state.moments.parameters_each:
+        if len(own) < 2 * least or room < 1 or not has_gap(own, state.floor, least, diagonal):
             continue
         parts = grow(own, state.floor, diagonal=diagonal, least=least, size=None, most=room + 1)
         kept, _ = merge_while(parts.moments, state.floor, lambda g: _PARTED - separations(g)[0])

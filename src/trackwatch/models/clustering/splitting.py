@@ -13,6 +13,8 @@ from trackwatch.models.clustering.moments import Moments
 _MOST_RECORDS = 2_000
 """A split is sought on a sample of this size; EM on all the records then refines it."""
 _TRIAL_ITERATIONS = 5
+_CLEAN_CUT = 0.72
+"""The best cut of one Gaussian explains 2/pi of its variance, and of several 0.75 or more."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,16 @@ def best_split(
             gain = trial.log_likelihood - whole.sweep(sample)[1]
             return Split(trial.moments.scaled(scale), gain * scale)
     return None
+
+
+def has_gap(X: Floats, floor: Floats, least: int, diagonal: bool) -> bool:
+    """A quick look, with no EM, at whether the records may lie in groups that are well apart."""
+    for projection in _projections(X, Gaussians(Moments.of(X, diagonal=diagonal), floor), None):
+        upper = _cut(projection, least) == 1
+        step = projection[upper].mean() - projection[~upper].mean()
+        if upper.var() * step**2 > _CLEAN_CUT * projection.var():
+            return True
+    return False
 
 
 def _projections(X: Floats, whole: Gaussians, hint: Floats | None) -> Iterator[Floats]:

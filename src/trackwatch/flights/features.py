@@ -1,0 +1,83 @@
+"""Tables of ready-made features, with a row for each flight."""
+
+import calendar
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from trackwatch.errors import FileError
+from trackwatch.flights.history import Flight
+from trackwatch.flights.identity import Identity, column_text, compared_channels
+from trackwatch.flights.settings import FlightSettings
+from trackwatch.flights.traces import Trace
+from trackwatch.recordings.recording import Recording
+
+_YEAR, _NUMBER = r"(?P<year>(?:19|20)\d\d)", r"(?P<month>0?[1-9]|1[0-2])"
+_NAMES = [name.casefold() for name in calendar.month_abbr]
+_MONTH_FORMS = [
+    re.compile(form)
+    for form in (
+        rf"{_YEAR}[-/._ m]{_NUMBER}(?:[-/.]\d\d?(?:[ t].*)?)?",
+        rf"{_YEAR}(?P<month>0[1-9]|1[0-2])(?:\d\d)?",
+        rf"{_NUMBER}[-/. ]{_YEAR}",
+        rf"(?P<month>{'|'.join(_NAMES[1:])})[a-z]*\.?[-/ ]{_YEAR}",
+    )
+]
+_NO_TIME, _NO_GAPS = np.zeros(1), np.empty((0, 2))
+
+
+def holds_features(recording: Recording, settings: FlightSettings) -> bool:
+    """Whether each row is a flight, as opposed to a moment of one."""
+    keys = Identity.of(recording, settings).keys(recording)
+    named = keys[keys != ""]
+    each_its_own = len(named) > 1 and len(set(named)) > 0.9 * len(named)
+    has_months = column_text(recording, settings.month_column) is not None
+    if recording.time_s is None:
+        return has_months or each_its_own
+    return has_months and each_its_own
+
+
+def row_months(recording: Recording, settings: FlightSettings) -> list[str]:
+    """Each row's `YYYY-MM`, or none at all if the table has no month column."""
+    texts = column_text(recording, settings.month_column)
+    if texts is None:
+        return []
+    months = {}
+    for text in dict.fromkeys(texts):
+        match = next(filter(None, (form.fullmatch(text.casefold()) for form in _MONTH_FORMS)), None)
+        if match is None and text:
+            raise FileError(
+                recording.source,
+                f"the column {settings.month_column} holds {text!r}, which does not say a year and "
+                "a month without doubt. Write it as 2026-03.",
+            )
+        if match:
+            number = (
+                int(match["month"]) if match["month"].isdigit() else _NAMES.index(match["month"])
+            )
+            months[text] = f"{match['year']}-{number:02}"
+    if not months:
+        raise FileError(recording.source, f"the column {settings.month_column} is empty.")
+    return [months.get(text, "") for text in texts]
+
+
+def feature_flights(
+    recording: Recording, name: str, month: str, settings: FlightSettings
+) -> Iterator[Flight]:
+    """The flights of one month in the table whose path below the recordings folder is `name`."""
+    months = row_months(recording, settings)
+    keys = Identity.of(recording, settings).keys(recording)
+    groups = column_text(recording, settings.group_by) if settings.group_by else None
+    channels = compared_channels(recording, settings)
+    for row, key in enumerate(keys):
+        if months and months[row] != month:
+            continue
+        values = recording.values[:, row].astype(float)
+        traces = {
+            parameter: Trace(_NO_TIME, values[index : index + 1], 0.0, _NO_GAPS)
+            for parameter, index in channels.items()
+            if np.isfinite(values[index])
+        }
+        group = "" if groups is None else groups[row]
+        yield Flight(key or f"{name} row {row + 1}", month, group, traces=traces)

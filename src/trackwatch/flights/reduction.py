@@ -1,0 +1,104 @@
+"""Normalising flights and reducing them to a few coordinates, as fixed by the first period."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trackwatch.arrays import Bools, Floats, Ints
+
+_EXPLAINED = 0.95
+_FLIGHTS_PER_AXIS = 12
+_FEWEST_AXES, _MOST_AXES = 3, 10
+_TYPICAL = 0.9
+"""Scales and axes are set by this share of flights, so that a few wild ones cannot set them."""
+_FEATURE_KNEE = 3.0
+"""Ready-made features, such as a kurtosis, have long tails. Past this they go on a log scale."""
+_WILDEST = 1e6
+"""Larger deviations are all alike, and would only cost precision."""
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Curves of shape (n, parameters, samples) become vectors of shape (n, rows, samples).
+
+    An angle has two rows, its cosine and its sine, so that 359 and 1 degrees lie side by side.
+    """
+
+    is_angle: Bools
+    centre: Floats
+    """Shape (rows, samples): the median flight."""
+    scales: Floats
+    """Shape (rows, 1): one for each parameter, as in the paper."""
+    axes: Floats
+    """Shape (k, rows * samples): the principal axes."""
+
+    @classmethod
+    def fit(cls, curves: Floats, is_angle: Bools) -> "Reduction":
+        """Fix the normalisation and the axes."""
+        rows = _rows(curves, is_angle)
+        centre = np.median(rows, axis=0)
+        owner = _owners(is_angle)
+        squares = ((rows - centre) ** 2).mean(axis=2)
+        pooled = np.array([squares[:, owner == k].sum(axis=1) for k in range(len(is_angle))])
+        typical = np.quantile(pooled, _TYPICAL, axis=1)
+        spreads = np.sqrt(np.minimum(pooled, 4 * typical[:, None]).mean(axis=1))[owner]
+        # Where nearly all flights agree exactly, any departure is large.
+        still = 1e-3 * np.abs(centre).max(axis=1)
+        scales = np.where(spreads > 1e-6 * still, spreads, np.where(still > 0, still, 1e-3))[
+            :, None
+        ]
+
+        flat = cls(is_angle, centre, scales, np.empty(0)).vectors(curves).reshape(len(curves), -1)
+        lengths = np.linalg.norm(flat, axis=1)
+        flat *= np.minimum(1, np.quantile(lengths, _TYPICAL) / np.maximum(lengths, 1e-12))[:, None]
+        _, singular, axes = np.linalg.svd(flat, full_matrices=False)
+        explained = np.cumsum(singular**2)
+        needed = int(np.searchsorted(explained, _EXPLAINED * explained[-1])) + 1
+        count = max(min(needed, len(curves) // _FLIGHTS_PER_AXIS, _MOST_AXES), _FEWEST_AXES)
+        return cls(is_angle, centre, scales, axes[:count])
+
+    @property
+    def owners(self) -> Ints:
+        """The parameter that each row stands for."""
+        return _owners(self.is_angle)
+
+    def vectors(self, curves: Floats) -> Floats:
+        """Each flight's departure from the median flight, in units of the usual departure."""
+        vectors = (_rows(curves, self.is_angle) - self.centre) / self.scales
+        if vectors.shape[2] == 1:
+            vectors = _FEATURE_KNEE * np.arcsinh(vectors / _FEATURE_KNEE)
+        return np.asarray(vectors.clip(-_WILDEST, _WILDEST))
+
+    def curves(self, vectors: Floats) -> Floats:
+        """Undo `vectors`. Angles come back between -180 and 180 degrees."""
+        if vectors.shape[2] == 1:
+            vectors = _FEATURE_KNEE * np.sinh(vectors / _FEATURE_KNEE)
+        rows = vectors * self.scales + self.centre
+        curves, sines = np.split(rows, [len(self.is_angle)], axis=1)
+        curves[:, self.is_angle] = np.degrees(np.arctan2(sines, curves[:, self.is_angle]))
+        return np.asarray(curves)
+
+    def split(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """Each flight's position, and its remainder: the part of its vector that the axes miss.
+
+        A position holds the coordinates along the axes, and then the remainder's length, so that
+        a new kind of flight shows even in a direction that the first period never saw.
+        """
+        flat = vectors.reshape(len(vectors), -1)
+        coordinates = flat @ self.axes.T
+        if len(self.axes) == flat.shape[1]:
+            return coordinates, np.zeros_like(vectors)
+        remainders = flat - coordinates @ self.axes
+        lengths = np.sqrt((remainders**2).sum(axis=1) + 1e-4 * flat.shape[1])
+        return np.column_stack([coordinates, lengths]), remainders.reshape(vectors.shape)
+
+
+def _rows(curves: Floats, is_angle: Bools) -> Floats:
+    radians = np.radians(curves[:, is_angle])
+    rows = np.concatenate([curves, np.sin(radians)], axis=1)
+    rows[:, np.flatnonzero(is_angle)] = np.cos(radians)
+    return rows
+
+
+def _owners(is_angle: Bools) -> Ints:
+    return np.concatenate([np.arange(len(is_angle)), np.flatnonzero(is_angle)])
