@@ -23,3 +23,17 @@ class Recording:
     """The columns that are not numbers, each of shape (n_samples,)."""
     notes: tuple[str, ...] = ()
     """What the user should hear about, such as a column that was left out."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a file holds, without its samples. The times are None if it has no time."""
+
+    channels: tuple[str, ...]
+    """Without those that are nearly empty."""
+    start_s: float | None
+    end_s: float | None
+    """The time of the latest sample."""
+    dated: bool
+    rate_hz: float | None
+    notes: tuple[str, ...] = ()

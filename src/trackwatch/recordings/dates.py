@@ -1,0 +1,193 @@
+"""Dates and times of day written as text, and local time turned into Unix time."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from trackwatch.arrays import Array, Floats
+from trackwatch.errors import FileError
+
+DAY_S = 86_400
+
+_EPOCH = datetime(1970, 1, 1)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE = re.compile(
+    r"(?:[a-z]{3,9},? )??(?:"
+    r"(\d{1,4}|[a-z]{3,9})([-/. ]) ?(\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?:\2|,) ?(\d{4}|\d\d?)"
+    r"|(\d{4})年(\d\d?)月(\d\d?)日|((?:19|20)\d\d)(\d\d)(\d\d))"
+)
+_CLOCK = re.compile(r"(?:^|[ t_,]+)(\d\d?):(\d\d)(?::(\d\d))?\s*(?:([ap])\.?m\.?)?\s*(.*)$")
+_OFFSET = re.compile(r"(?:z|utc|gmt)?(?:([+-])(\d\d?):?(\d\d)?)?")
+_COMPACT_CLOCK = re.compile(r"(?<=\d{8}[t_ ])(\d\d)(\d\d)(\d\d)")
+_FRACTION = r"(\d:\d\d:\d\d|\d{8}[T_ ]\d{6})[.,:](\d+)"
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """One cell's date, time of day, or both."""
+
+    day_first: date | None
+    month_first: date | None
+    """The date under either reading; both are None for a bare time of day."""
+    clock_s: int | None
+    offset_s: int | None
+
+
+def read_stamp(cell: str) -> Stamp | None:
+    """Take one cell apart, to the second. None if it is not a date or time."""
+    text = _COMPACT_CLOCK.sub(r"\1:\2:\3", re.sub(_FRACTION, r"\1", cell).strip().lower())
+    clock_s = offset_s = None
+    if clock := _CLOCK.search(text):
+        hour, minute, second = (int(part or 0) for part in clock.group(1, 2, 3))
+        offset = _OFFSET.fullmatch(clock[5])
+        if not offset or hour > 24 or minute > 59 or second > 60:
+            return None
+        if clock[4]:
+            hour = hour % 12 + 12 * (clock[4] == "p")
+        if clock[5]:
+            offset_s = 3600 * int(offset[2] or 0) + 60 * int(offset[3] or 0)
+            offset_s *= -1 if offset[1] == "-" else 1
+        clock_s = 3600 * hour + 60 * minute + second
+        text = text[: clock.start()]
+        if not text:
+            return Stamp(None, None, clock_s, offset_s)
+    readings = _read_date(text)
+    return Stamp(*readings, clock_s, offset_s) if any(readings) else None
+
+
+def _read_date(text: str) -> tuple[date | None, date | None]:
+    match = _DATE.fullmatch(text)
+    if not match:
+        return None, None
+    first, second, third = (part for part in match.group(1, 3, 4, 5, 6, 7, 8, 9, 10) if part)
+    if first.isdigit() and len(first) == 4:
+        return (_date(first, second, third),) * 2
+    if first.isalpha():
+        return (_date(third, first, second),) * 2
+    if second.isalpha() or match[2] == ".":  # Nobody who writes dots puts the month first.
+        return (_date(third, second, first),) * 2
+    return _date(third, second, first), _date(third, first, second)
+
+
+def _date(year: str, month: str, day: str) -> date | None:
+    try:
+        number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+        full_year = datetime.strptime(year, "%y" if len(year) == 2 else "%Y").year
+        return date(full_year, number, int(day))
+    except ValueError:
+        return None
+
+
+def shown_order(stamps: Iterable[Stamp | None]) -> bool | None:
+    """Whether the day comes first, if some date has only one reading and none contradicts it."""
+    orders = {
+        stamp.month_first is None
+        for stamp in stamps
+        if stamp and (stamp.day_first is None) != (stamp.month_first is None)
+    }
+    return orders.pop() if len(orders) == 1 else None
+
+
+class DateReader:
+    """Reads the dates of one file, all in the same order of day and month."""
+
+    def __init__(self, path: Path, day_first: bool | None, month: str | None = None) -> None:
+        """`month` is the `YYYY-MM` in which the file is known to lie, if any."""
+        self._path, self._day_first, self._month = path, day_first, month
+
+    def read(self, cells: Array) -> tuple[Floats, Floats]:
+        """Seconds since 1970 on the writer's clock, and that clock's offset from UTC.
+
+        Either is NaN where the cell does not give it. A bare time of day counts from midnight.
+        """
+        seconds, which, fraction = _distinct_seconds(cells)
+        stamps = [read_stamp(cell) for cell in seconds]
+        if self._day_first is None:
+            self._day_first = shown_order(stamps)
+        clock_s, offset_s = np.full((2, len(stamps)), np.nan)
+        for index, (stamp, cell) in enumerate(zip(stamps, seconds, strict=True)):
+            if stamp:
+                clock_s[index] = self._midnight_s(stamp, cell) + (stamp.clock_s or 0)
+                offset_s[index] = np.nan if stamp.offset_s is None else stamp.offset_s
+        return clock_s[which] + fraction, offset_s[which]
+
+    def _midnight_s(self, stamp: Stamp, cell: str) -> float:
+        readings = stamp.day_first, stamp.month_first
+        if not any(readings):
+            return 0.0
+        if self._day_first is None and readings[0] != readings[1]:
+            fits = [bool(day) and f"{day:%Y-%m}" == self._month for day in readings]
+            if not any(fits):
+                raise FileError(
+                    self._path,
+                    f"the date in {cell!r} may have the day or the month first. Write dates as "
+                    "YYYY-MM-DD, or set day_first to true or false in config.yaml.",
+                )
+            self._day_first = fits[0]
+        day = readings[0 if self._day_first else 1]
+        return (day - _EPOCH.date()).total_seconds() if day else np.nan
+
+
+def _distinct_seconds(cells: Array) -> tuple[list[str], Array, Floats]:
+    """Split off the fractions of seconds, which leaves few distinct cells to take apart."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    text = pa.array(cells, pa.string())
+    parts = pc.extract_regex(text, r"^(?P<whole>.*\d:?\d\d:?\d\d)[.,](?P<part>\d+)(?P<rest>.*)$")
+    whole, part, rest = parts.flatten()
+    seconds = pc.coalesce(pc.binary_join_element_wise(whole, rest, ""), text).dictionary_encode()
+    fraction = pc.binary_join_element_wise("0.", part, "").cast(pa.float64()).fill_null(0.0)
+    return seconds.dictionary.to_pylist(), seconds.indices.to_numpy(), fraction.to_numpy()
+
+
+def local_to_unix(
+    local_s: Floats, timezone: str, path: Path, after_s: float | None = None
+) -> Floats:
+    """Turn the site's clock into Unix time. `after_s` is the Unix time of the row before.
+
+    In the hour that the end of daylight saving repeats, the order of the rows decides.
+    """
+    if timezone == "UTC" or np.isnan(local_s).all():
+        return local_s
+    # Clocks change only on the quarter hour.
+    quarters, which = np.unique(np.nan_to_num(local_s // 900), return_inverse=True)
+    zone = ZoneInfo(timezone)
+    moments = [_EPOCH + timedelta(seconds=900 * quarter) for quarter in quarters.tolist()]
+    early, late = (
+        local_s
+        - np.array([_offset_s(moment.replace(fold=fold), zone) for moment in moments])[which]
+        for fold in (0, 1)
+    )
+    remedy = "If the clock ignores daylight saving, set timezone to a fixed one, like Etc/GMT-1."
+    if (late < early).any():
+        moment = moments[which[np.argmax(late < early)]]
+        raise FileError(path, f"{moment:%Y-%m-%d %H:%M} does not exist in {timezone}. {remedy}")
+    repeated = np.flatnonzero(late > early)
+    for run in np.split(repeated, np.flatnonzero(np.diff(repeated) > 1) + 1):
+        if not len(run):
+            continue
+        before_s = early[run[0] - 1] if run[0] else after_s
+        steps = np.diff(early[run], prepend=early[run[0]] if before_s is None else before_s)
+        turns = np.flatnonzero(steps < -60)
+        if len(turns):
+            early[run[turns[0] :]] = late[run[turns[0] :]]
+        elif before_s is None and run[-1] + 1 < len(early):
+            early[run] = late[run]
+        elif before_s is None:
+            raise FileError(
+                path,
+                f"lies within the hour that occurs twice in {timezone} on "
+                f"{moments[which[0]]:%Y-%m-%d}. Write its times with their UTC offset. {remedy}",
+            )
+    unix_s: Floats = early
+    return unix_s
+
+
+def _offset_s(moment: datetime, zone: ZoneInfo) -> float:
+    return (zone.utcoffset(moment) or timedelta()).total_seconds()

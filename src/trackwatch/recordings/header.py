@@ -1,0 +1,124 @@
+"""Finding the names, the units and the first row of data below a title or preamble."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from trackwatch.errors import FileError
+from trackwatch.recordings.dates import read_stamp
+from trackwatch.recordings.numerals import is_missing, is_number
+
+Row = Sequence[str]
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/°%²].*|-|[mkuµμn]?(s|m|g|v|a|n|pa|hz|e|ε|strain)|(micro|milli)\w+|sec\w*"
+    r"|deg\w*|ft|feet|kts?|knots|fpm|kg|volts?|counts?|units?|utc|text|ts|rn|smp|avg",
+    re.IGNORECASE,
+)
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average|gesamt)\b", re.IGNORECASE)
+_COLUMNS_JUDGED = 24
+
+
+@dataclass(frozen=True)
+class Header:
+    """What stands above a table's data."""
+
+    names: list[str]
+    """One for each column; empty strings if the table has no header."""
+    units: list[str]
+    first_row: int
+
+
+def find_header(rows: Sequence[Row], path: Path) -> Header:
+    """Read the layout off the first rows of a file, given as stripped cells."""
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    body = [rows[index] for index in filled[len(filled) // 2 :][-9:]]
+    widths = sorted(map(_width, body))
+    width = widths[len(widths) // 2] if widths else 0
+    judged = sorted({*range(min(width, _COLUMNS_JUDGED)), *range(width)[-2:]})
+    numeric = [
+        column
+        for column in judged
+        if 2 * sum(_is_value(_cell(row, column)) for row in body) > len(body)
+    ]
+    if not numeric:
+        raise FileError(path, "has no rows of numbers, so it is not a recording.")
+
+    def share_of_values(index: int) -> float:
+        return sum(_is_value(_cell(rows[index], column)) for column in numeric) / len(numeric)
+
+    def is_data(index: int) -> bool:
+        cells = [_cell(rows[index], column) for column in numeric]
+        return all(_is_value(c) or is_missing(c) for c in cells) and any(map(_is_value, cells))
+
+    def spans_table(index: int) -> bool:
+        return 2 * sum(map(bool, rows[index])) > width or _width(rows[index]) >= width
+
+    first = next((index for index in filled if is_data(index) and spans_table(index)), filled[-1])
+    above: list[int] = []
+    for index in reversed([index for index in filled if index < first]):
+        if is_data(index) and len(rows[index]) >= width and not above:
+            first = index  # A row whose channels have no values yet.
+        elif spans_table(index) and len(above) < 4:
+            above.append(index)
+        else:
+            break
+    while len(above) > 1 and share_of_values(above[0]) >= 0.5 > share_of_values(above[1]):
+        if len(rows[above[1]]) < len(rows[above[0]]) or len(numeric) < 3:
+            break
+        first = above.pop(0)  # A row of data with a word in it.
+    units: Row = []
+    while len(above) > 1 and _gives_units(rows[above[0]]):
+        units = rows[above.pop(0)]
+    names = rows[above[0]] if above else []
+    if not above and _gives_numbered_names(rows[first], body, numeric):
+        names, first = rows[first], first + 1
+    if names and len(names) < width:
+        raise FileError(
+            path,
+            f"its header names {len(names)} column(s), but its rows have {width}. If its numbers "
+            "hold commas, save it with semicolons or tabs between the fields.",
+        )
+    if not names:
+        width = max(width, _width(rows[first]))
+    width = max(width, _width(names))
+    return Header(*([_cell(row, i) for i in range(width)] for row in (names, units)), first)
+
+
+def is_total(row: Row) -> bool:
+    """Whether this is a row of totals, as spreadsheets have below the data."""
+    return bool(_TOTAL.match(next((cell for cell in row if cell), "")))
+
+
+def _cell(row: Row, column: int) -> str:
+    return row[column] if column < len(row) else ""
+
+
+def _width(row: Row) -> int:
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or (cell[:1].isalnum() and read_stamp(cell) is not None)
+
+
+def _gives_units(row: Row) -> bool:
+    cells = [cell for cell in row if cell]
+    return len(set(cells)) < len(cells) or 2 * sum(map(_is_unit, cells)) > len(cells)
+
+
+def _is_unit(cell: str) -> bool:
+    # A name may carry its unit, as in "speed (m/s)".
+    return bool(_UNIT.fullmatch(cell)) and not re.match(r"\w.*[(\[]", cell)
+
+
+def _gives_numbered_names(row: Row, body: Sequence[Row], numeric: Sequence[int]) -> bool:
+    """Whether a first row such as `0,1,2` numbers the columns of data that has decimals."""
+    numbers = [cell for cell in row if cell]
+    counts = any(numbers == [str(n + i) for i in range(len(numbers))] for n in (0, 1))
+    whole = all(_cell(other, column).lstrip("-").isdigit() for other in body for column in numeric)
+    return counts and len(numbers) > 1 and not whole

@@ -1,0 +1,26 @@
+"""Sizes past which a file is refused. All are well above real use."""
+
+from pathlib import Path
+
+from trackwatch.errors import FileError
+
+MAX_CHANNELS = 50_000
+MAX_LINE_CHARS = 2_000_000
+MAX_VALUES_AT_ONCE = 200_000_000
+"""For what has to be held whole: 1.6 GB of float64."""
+MAX_DOCUMENT_BYTES = 500_000_000
+"""The unpacked size of a workbook or JSON file, which cannot be read in pieces."""
+MAX_EXPANSION = 300
+"""Gzipped numbers unpack to between 2 and 50 times their size."""
+
+PIECE_VALUES = 16_000_000
+"""Long recordings are read in pieces of about this many values."""
+
+
+def check_size(path: Path, size: float, limit: int, what: str) -> None:
+    """Refuse a file that has more than `limit` of `what`."""
+    if size > limit:
+        raise FileError(
+            path,
+            f"has more than {limit:,} {what}, which is the limit. Split it into smaller files.",
+        )

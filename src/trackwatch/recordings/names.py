@@ -1,0 +1,41 @@
+"""What the names of columns mean."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_TIME = re.compile(
+    r"^t$|^ts$|^t[ _(\[/]|^x_value$|time|stamp|date|datum|zeit|temps|tiempo|\btid\b|时间|время"
+    r"|(^|[ _])(utc|gmt|epoch|unix|clock|elapsed|secs?|seconds?)($|[ _])"
+)
+_IDENTIFIER = re.compile(
+    r"(.*[ _.-])?(id|index|idx|no|nr|num|number|record|row|sample|scan|counter|seq|month|year"
+    r"|flight|tail|icao24|callsign|squawk|registration)\.?|flightid|#|unnamed: 0|__index_level_0__"
+)
+_PLACE = re.compile(
+    r"(met(er|re)s?|km|distance|chainage|mileage|position|lat|latitude|lon|long|longitude|alt"
+    r"|altitude)([ _(\[].*)?"
+)
+
+
+@lru_cache(maxsize=1 << 16)
+def channel_key(name: str) -> str:
+    """The same for all spellings of a name that differ in padding, case or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+@lru_cache(maxsize=1 << 16)
+def names_time(name: str) -> bool:
+    """Whether the name suggests a time. The column's content has the last word."""
+    return bool(_TIME.search(channel_key(name)))
+
+
+@lru_cache(maxsize=1 << 16)
+def names_identifier(name: str) -> bool:
+    """Whether whole numbers under this name label rows, and so measure nothing."""
+    return bool(_IDENTIFIER.fullmatch(channel_key(name)))
+
+
+def names_place(name: str) -> bool:
+    """Whether this is a position, which at a steady speed rises as evenly as a time does."""
+    return bool(_PLACE.fullmatch(channel_key(name)))

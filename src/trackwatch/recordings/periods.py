@@ -1,0 +1,30 @@
+"""Calendar months, in the site's time zone."""
+
+import re
+from datetime import datetime
+from pathlib import PurePath
+from zoneinfo import ZoneInfo
+
+_MONTH_FOLDER = re.compile(r"((?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?:-\d\d)?")
+
+
+def month_of(unix_s: float, timezone: str) -> str:
+    """The `YYYY-MM` in which a Unix time falls."""
+    return f"{datetime.fromtimestamp(unix_s, ZoneInfo(timezone)):%Y-%m}"
+
+
+def month_bounds(month: str, timezone: str) -> tuple[float, float]:
+    """The Unix times at which a `YYYY-MM` begins and the next one does."""
+    year, number = map(int, month.split("-"))
+    zone = ZoneInfo(timezone)
+    start = datetime(year, number, 1, tzinfo=zone)
+    end = datetime(year + number // 12, number % 12 + 1, 1, tzinfo=zone)
+    return start.timestamp(), end.timestamp()
+
+
+def month_in_path(path: str | PurePath) -> str | None:
+    """The month of the innermost `YYYY-MM` or `YYYY-MM-DD` folder above a file."""
+    for folder in reversed(PurePath(path).parent.parts):
+        if match := _MONTH_FOLDER.fullmatch(folder):
+            return match[1]
+    return None

@@ -1,0 +1,99 @@
+"""Text files as lines: plain or gzipped, decoded, within the limits."""
+
+import csv
+import gzip
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from charset_normalizer import from_bytes
+
+from trackwatch.errors import FileError
+from trackwatch.recordings.limits import MAX_EXPANSION, MAX_LINE_CHARS, check_size
+
+# Left to choose among all code pages, the detector reads a micro sign as Chinese.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+# In order of precedence: a row with semicolons may have decimal commas, and spaces too.
+_DELIMITERS = "\t;|, "
+_HEAD_BYTES = 1 << 16
+
+
+class TextFile:
+    """An open text file, read in blocks of whole lines."""
+
+    def __init__(self, path: Path, raw: IO[bytes], encoding: str | None) -> None:
+        self._path, self._raw, self._chars = path, raw, 0
+        self._size = path.stat().st_size
+        head = raw.read(_HEAD_BYTES) + raw.readline(MAX_LINE_CHARS)
+        head += raw.read(1).strip(bytes(range(1, 256)))  # The other half of a UTF-16 line end.
+        raw.seek(0)
+        if encoding is None:
+            found = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.5).best()
+            if found is None:
+                raise FileError(
+                    path,
+                    "is not a recording in a known format. If it is text in another encoding "
+                    "than UTF-8, UTF-16 or Windows-1252, set encoding in config.yaml.",
+                )
+            encoding = found.encoding
+        self._text = io.TextIOWrapper(raw, encoding, errors="replace")
+
+    def block(self, n_chars: int) -> str:
+        """The next lines, with at least so many characters unless the file ends."""
+        text = self._text.read(n_chars)
+        rest = self._text.readline(MAX_LINE_CHARS + 1)
+        if '"' in text and (text.count('"') + rest.count('"')) % 2:
+            rest += self._text.readline(MAX_LINE_CHARS)  # A line break within a quoted cell.
+        if not self._chars:
+            text = text.removeprefix("\ufeff")
+        text += rest
+        last_line = len(text) - 1 - text.rfind("\n", 0, len(text) - 1)
+        check_size(self._path, last_line, MAX_LINE_CHARS, "characters in a line")
+        self._chars += len(text)
+        limit = MAX_EXPANSION * self._size + 50_000_000
+        check_size(self._path, self._chars, limit, "characters when unpacked")
+        return text
+
+    def skip_to_tail(self, n_chars: int) -> bool:
+        """Go to a line about `n_chars` before the end, if that is ahead and the file can seek."""
+        target = (self._size - n_chars) & ~1
+        if isinstance(self._raw, gzip.GzipFile) or target <= self._raw.tell():
+            return False
+        self._text.seek(target)
+        self._text.readline(MAX_LINE_CHARS)
+        return True
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    """Open a file, unpacking it if its name ends in `.gz`."""
+    return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[TextFile]:
+    """Open a file as text, in the encoding that it shows unless one is given."""
+    with open_bytes(path) as raw:
+        yield TextFile(path, raw, encoding)
+
+
+def find_delimiter(lines: Sequence[str]) -> str:
+    """The delimiter of the most typical of these lines. A space stands for any run of blanks."""
+    bare = [re.sub(r'"[^"]*"|["\']', "x", line.strip(" "))[:400] for line in lines]
+    typical = sorted(bare, key=lambda line: [mark in line for mark in _DELIMITERS])[len(bare) // 2]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    # The added space makes a single column a table that is separated by blanks.
+    return sniffer.sniff(f"{typical} x", _DELIMITERS).delimiter
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """The cells of one line, without their padding."""
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    cells = line.split(None if delimiter == " " else delimiter)
+    if '"' in line:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
