@@ -18,7 +18,7 @@ rule extract_flights:
     log:
         LOGS / "extract_flights/{month}-{shard}.log",
     wildcard_constraints:
-        month=FLEET.live,
+        shard=FLEET.live,
     conda:
         ENVIRONMENT
     threads: 1
