@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -70,7 +71,7 @@ def test_an_archived_month_outlasts_changes_of_code(winter):
     shutil.rmtree(winter.raw / "jan")
     chain = winter.complete("two")
     assert history_is_kept(winter, chain)
-    assert chain.live == "2026-02"
+    assert [bool(re.fullmatch(chain.live, m.shards[0])) for m in chain.months.values()] == [0, 1]
     assert chain.notes[0].startswith("Archived track months: 2026-01.")
     assert not Path(winter.first.files("2026-02", "out")[0]).exists()
 
@@ -89,17 +90,41 @@ def test_a_file_left_behind_does_not_replace_history(winter):
     assert not chain.skipped
 
 
-def test_a_late_file_waits_until_its_archived_month_is_back(winter):
+def test_a_neighbours_long_file_does_not_replace_history(site):
+    site.record("jan.csv", "2026-01-01", seconds=30 * 86400)
+    site.record("feb.csv", "2026-01-31T23:00", seconds=27 * 86400)
+    site.first = site.complete()
+    (site.raw / "jan.csv").unlink()
+    chain = site.complete()
+    assert history_is_kept(site, chain)
+    assert not chain.skipped
+
+
+def test_late_files_add_to_an_archived_month_but_never_count_twice(winter):
+    shutil.rmtree(winter.raw / "jan")
+    for day in range(13, 27):
+        winter.record(f"late/{day}.csv", f"2026-01-{day}")
+    winter.record("converted.csv", "2026-01-05", value=2)
+    grown = winter.complete()
+    assert grown.months["2026-01"].shards[:1] == winter.first.months["2026-01"].shards
+    assert len(winter.listed(grown, "2026-01")) == 12 + 14
+    assert list(grown.skipped) == ["converted.csv"]
+
+    assert winter.complete().months == grown.months
+    shutil.rmtree(winter.raw / "late")
+    assert winter.complete("two").months["2026-01"] == grown.months["2026-01"]
+
+
+def test_a_month_stays_archived_until_all_its_files_are_back(winter):
     (winter.raw / "jan").rename(winter.folder / "attic")
-    winter.record("late.csv", "2026-01-20")
     for day in range(1, 13):
         chain = winter.complete()
         assert history_is_kept(winter, chain)
-        assert "2026-01 is archived" in chain.skipped["late.csv"]
+        assert not chain.skipped
         (winter.folder / f"attic/{day}.csv").rename(winter.raw / f"restored-{day}.csv")
     chain = winter.complete()
-    assert len(winter.listed(chain, "2026-01")) == 13
-    assert not chain.skipped and not chain.notes
+    assert winter.listed(chain, "2026-01") == [f"restored-{day}.csv" for day in range(1, 13)]
+    assert not chain.notes
 
 
 def test_an_empty_folder_is_an_error_that_loses_nothing(winter):

@@ -19,7 +19,7 @@ rule cut_passages:
     log:
         LOGS / "cut_passages/{month}-{shard}.log",
     wildcard_constraints:
-        month=LINE.live,
+        shard=LINE.live,
     conda:
         ENVIRONMENT
     threads: 1

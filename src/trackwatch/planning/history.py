@@ -17,6 +17,9 @@ from trackwatch.planning.stamps import write_if_changed
 
 HISTORY = "history"
 
+Trace = tuple[str, float | None, float | None]
+"""A file's fingerprint, and the Unix times of its first and last sample."""
+
 
 class Manifest(BaseModel, frozen=True):
     """One complete reading of a month."""
@@ -25,8 +28,8 @@ class Manifest(BaseModel, frozen=True):
     shards: tuple[str, ...]
     products: tuple[str, ...]
     """Each shard has a file `<shard>.<product>` for each of these."""
-    files: dict[str, float | None]
-    """The month's raw files, with the middle of each one's span in Unix time."""
+    files: dict[str, Trace]
+    """The raw files that lie mostly in this month, or all of them if none does."""
     borrowed: tuple[Entry, ...]
     """The files that the shards share with other months."""
     channels: tuple[str, ...]

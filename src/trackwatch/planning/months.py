@@ -7,25 +7,25 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from trackwatch.errors import FileError
+from trackwatch.planning.archive import Files, extended, has_gone, sort_latecomers
 from trackwatch.planning.history import HISTORY, Manifest, MonthFolder, month_folders
 from trackwatch.planning.index import Entry, Index
+from trackwatch.planning.reading import Reading
 from trackwatch.planning.run import Run
-from trackwatch.planning.shards import (
-    REACH_S,
-    Shard,
-    Timeline,
-    by_month,
-    reading_time_s,
-    split_month,
-)
-from trackwatch.planning.stamps import digest, write_if_changed
-from trackwatch.recordings.listing import UNDATED, Listing
-from trackwatch.recordings.periods import month_bounds
+from trackwatch.planning.shards import Timeline, by_month
+from trackwatch.recordings.listing import UNDATED
 
-LEFTOVER_SHARE = 0.1
-"""A month with less than this share of its files has been archived, and a few were left behind."""
 LONGEST_GAP_MONTHS = 24
 """A longer gap comes from a wrong clock, and is not filled with empty months."""
+
+_ARCHIVED = (
+    "Archived {study} months: {months}. Their raw files have gone, and their history is kept. "
+    "`trackwatch forget CONFIG MONTH` drops it."
+)
+_AT_ODDS = (
+    "{month} is archived, and its history already has this file's name or time. To read it, put "
+    "the month's other files back, or drop the history with `trackwatch forget CONFIG {month}`."
+)
 
 
 class Month(BaseModel, frozen=True):
@@ -54,14 +54,16 @@ class Chain(BaseModel, frozen=True):
 
     folder: Path
     months: dict[str, Month]
+    frozen: tuple[str, ...]
+    """The shards that cannot be read again, because their raw files have gone."""
     skipped: dict[str, str]
     """Why each file that no job reads was left out."""
     notes: tuple[str, ...]
 
     @property
     def live(self) -> str:
-        """The wildcard constraint of the rule that reads raw files, so that it spares archives."""
-        return "|".join(name for name, month in self.months.items() if not month.archived) or "$^"
+        """The constraint on `shard` that keeps the rule that reads raw files off the archives."""
+        return "".join(f"(?!{shard})" for shard in self.frozen) + "[0-9a-f]+"
 
     def pattern(self, product: str) -> Path:
         """An output of the rule that reads raw files. Its input is the product `listing.json`."""
@@ -92,50 +94,31 @@ def plan_months(
     if not index.entries:
         raise FileError(settings.recordings, _nothing_usable(index, kept))
 
-    present = {entry.path for entry in index.entries}
-    timeline, live = Timeline(index.entries), by_month(index.entries, settings.timezone)
-    manifests = {
-        name: manifest.model_copy(update={"archived": True})
-        for name, manifest in kept.items()
-        if name != UNDATED and _has_gone(manifest, live.get(name, []), present, timeline)
-    }
-    skipped = index.skipped | _too_late(manifests, live)
-    # A shard stays as it is when a file that it shares with another month is archived with that.
-    shared = {entry.path: entry for manifest in kept.values() for entry in manifest.borrowed}
-    ghosts = [
-        entry
-        for path, entry in shared.items()
-        if path not in present and any(path in archive.files for archive in manifests.values())
-    ]
-    if ghosts:
-        entries = [*index.entries, *ghosts]
-        timeline, live = Timeline(entries), by_month(entries, settings.timezone)
-
-    for name in live.keys() - manifests.keys():
-        bounds_s = None if name == UNDATED else month_bounds(name, settings.timezone)
-        shards = {
-            _write_listing(folder / name, shard, recipe, present): shard
-            for shard in split_month(live[name], bounds_s, timeline, join)
-        }
-        manifests[name] = _describe(live[name], bounds_s, shards, products)
+    present = Files(index.entries)
+    archives = _find_archives(folder, kept, present)
+    entries = [*index.entries, *_ghosts(kept, archives, present)]
+    timeline = Timeline(entries)
+    reading = Reading(folder, settings.timezone, recipe, tuple(products), join, present.paths)
+    manifests, skipped = dict(archives), dict(index.skipped)
+    for name, own in by_month(entries, settings.timezone).items():
+        if name not in archives:
+            manifests[name] = reading.plan(name, own, timeline)
+            continue
+        new, at_odds = sort_latecomers(archives[name], (e for e in own if e.path in present.paths))
+        skipped |= {entry.path: _AT_ODDS.format(month=name) for entry in at_odds}
+        if new:
+            manifests[name] = extended(archives[name], reading.plan(name, new, Timeline(new)))
     for name, manifest in manifests.items():
-        month = MonthFolder(folder / name)
-        if manifest.archived and (missing := month.missing(manifest)):
-            raise FileError(
-                missing[0],
-                f"is missing, and so are the raw files of {name}. Restore either, or drop the "
-                f"month with `trackwatch forget CONFIG {name}`.",
-            )
-        month.plan(manifest, kept.get(name))
+        MonthFolder(folder / name).plan(manifest, kept.get(name))
 
-    notes = list(index.notes)
-    if archived := sorted(name for name, manifest in manifests.items() if manifest.archived):
-        notes.insert(
-            0,
-            f"Archived {study} months: {', '.join(archived)}. Their raw files have gone, and their "
-            "history is kept. `trackwatch forget CONFIG MONTH` drops it.",
-        )
-    return Chain(folder=folder, months=_link(manifests), skipped=skipped, notes=tuple(notes))
+    notes = [_ARCHIVED.format(study=study, months=", ".join(archives))] if archives else []
+    return Chain(
+        folder=folder,
+        months=_link(manifests),
+        frozen=tuple(shard for archive in archives.values() for shard in archive.shards),
+        skipped=skipped,
+        notes=(*notes, *index.notes),
+    )
 
 
 def _nothing_usable(index: Index, kept: Collection[str]) -> str:
@@ -147,72 +130,33 @@ def _nothing_usable(index: Index, kept: Collection[str]) -> str:
     return "\n".join(lines)
 
 
-def _is_here(path: str, middle_s: float | None, present: Collection[str], now: Timeline) -> bool:
-    """Whether a file is still there, if only renamed or converted."""
-    return path in present or (
-        middle_s is not None and bool(now.overlapping(middle_s, middle_s + 1))
-    )
+def _find_archives(
+    folder: Path, kept: Mapping[str, Manifest], present: Files
+) -> dict[str, Manifest]:
+    archives = {}
+    for name, manifest in kept.items():
+        if name == UNDATED or not has_gone(manifest, present):
+            continue
+        if missing := MonthFolder(folder / name).missing(manifest):
+            raise FileError(
+                missing[0].absolute(),
+                f"is missing, and so are the raw files of {name}. Restore either, or drop the "
+                f"month with `trackwatch forget CONFIG {name}`.",
+            )
+        archives[name] = manifest.model_copy(update={"archived": True})
+    return archives
 
 
-def _has_gone(
-    kept: Manifest, entries: Sequence[Entry], present: Collection[str], timeline: Timeline
-) -> bool:
-    """Whether reading the month again would put a remnant in the place of its history."""
-    n_here = sum(_is_here(*file, present, timeline) for file in kept.files.items())
-    if kept.archived:
-        return n_here < len(kept.files)
-    return n_here < LEFTOVER_SHARE * len(kept.files) and len(entries) < len(kept.files)
-
-
-def _too_late(
-    archives: Mapping[str, Manifest], live: Mapping[str, Sequence[Entry]]
-) -> dict[str, str]:
-    return {
-        entry.path: f"{name} is archived, and its history lacks this file. Put the month's other "
-        f"files back, or drop its history with `trackwatch forget CONFIG {name}`."
-        for name, archive in archives.items()
-        for entry in live.get(name, [])
-        if entry.path not in archive.files
-    }
-
-
-def _write_listing(folder: Path, shard: Shard, recipe: object, present: Collection[str]) -> str:
-    """Write the listing of a shard, and return the shard's name."""
-    name = digest([recipe, shard.start_s, shard.end_s, [entry[:2] for entry in shard.entries]])
-    files = tuple(entry.path for entry in shard.entries if entry.path in present)
-    listing = Listing(month=folder.name, files=files, start_s=shard.start_s, end_s=shard.end_s)
-    write_if_changed(folder / f"{name}.listing.json", listing.model_dump_json())
-    return name
-
-
-def _describe(
-    entries: Sequence[Entry],
-    bounds_s: tuple[float, float] | None,
-    shards: Mapping[str, Shard],
-    products: Sequence[str],
-) -> Manifest:
-    start_s, end_s = bounds_s or (0.0, 0.0)
-    channel_lists = {id(entry.channels): entry.channels for entry in entries}.values()
-    borrowed = {
-        entry.path: entry
-        for shard in shards.values()
-        for entry in shard.entries
-        if entry.start_s is not None
-        and entry.end_s is not None
-        and (entry.start_s < start_s or entry.end_s >= end_s)
-    }
-    return Manifest(
-        shards=tuple(shards),
-        products=tuple(products),
-        files={
-            e.path: None if e.start_s is None or e.end_s is None else (e.start_s + e.end_s) / 2
-            for e in entries
-        },
-        borrowed=tuple(borrowed.values()),
-        channels=tuple(dict.fromkeys(name for names in channel_lists for name in names)),
-        marginal=all(e.end_s is not None and e.end_s < start_s + REACH_S for e in entries),
-        reading_s=sum(map(reading_time_s, entries)),
-    )
+def _ghosts(
+    kept: Mapping[str, Manifest], archives: Mapping[str, Manifest], present: Files
+) -> list[Entry]:
+    """Files that went with an archived month, but still count in the shards of its neighbours."""
+    shared = {entry.path: entry for manifest in kept.values() for entry in manifest.borrowed}
+    return [
+        entry
+        for path, entry in shared.items()
+        if path not in present.paths and any(path in each.files for each in archives.values())
+    ]
 
 
 def _link(manifests: Mapping[str, Manifest]) -> dict[str, Month]:

@@ -85,7 +85,7 @@ class Timeline:
 
 
 def split_month(
-    entries: Sequence[Entry], bounds_s: tuple[float, float] | None, timeline: Timeline, join: bool
+    entries: Sequence[Entry], bounds_s: tuple[float, float], timeline: Timeline, join: bool
 ) -> list[Shard]:
     """Share out a month's files, given in order. With `join`, a shard also lists its neighbours.
 
@@ -99,7 +99,7 @@ def split_month(
     cuts = {bisect_right(work_s, work_s[-1] * (k / n_shards + 1e-9)) for k in range(n_shards)}
     parts = [entries[a:b] for a, b in pairwise(sorted({0, *cuts, len(entries)}))]
 
-    first_s, last_s = bounds_s or (0.0, 0.0)
+    first_s, last_s = bounds_s
     starts_s = [last_s if p[0].start_s is None else max(p[0].start_s, first_s) for p in parts[1:]]
     shards = []
     for part, span_s in zip(parts, pairwise([first_s, *starts_s, last_s]), strict=True):
