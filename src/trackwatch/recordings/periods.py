@@ -28,3 +28,10 @@ def month_in_path(path: str | PurePath) -> str | None:
         if match := _MONTH_FOLDER.fullmatch(folder):
             return match[1]
     return None
+
+
+def describe_time(time_s: float, dated: bool, timezone: str) -> str:
+    """A time for people: at the site if it is dated, else in seconds on the file's own axis."""
+    if not dated:
+        return f"{time_s:.6g} s"
+    return datetime.fromtimestamp(time_s, ZoneInfo(timezone)).isoformat(" ", "milliseconds")

@@ -1,0 +1,120 @@
+"""Joining stretches, area by area, across pieces and files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from trackwatch.recordings.findings import Passages, Silence
+from trackwatch.recordings.lane import Lane
+from trackwatch.recordings.stretches import Stretch
+from trackwatch.recordings.window import BRIDGED_SAMPLES
+from trackwatch.signals.cutting import LONGEST_PAUSE_S
+
+_AREAS_IN_A_LANE = 32  # A passage that is not over holds back only the areas of its lane.
+_WINDOW_BYTES = 300_000_000  # For all areas together.
+_HELD_BYTES = 1_100_000_000  # Past this, passages that are not over are cut short.
+_WINDOW_SAMPLES = 600_000
+_SHORTEST_WINDOW_S = 2 * LONGEST_PAUSE_S
+_SAME_RATE = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Seam:
+    """A place where samples do not follow on."""
+
+    file: str
+    previous_file: str
+    dated: bool
+    at_s: float
+    gap_s: float
+    """Negative for an overlap."""
+
+
+class Joiner:
+    """Takes stretches in order of time, and yields what is found once it is settled."""
+
+    def __init__(self, dated: bool, touched: set[str]) -> None:
+        """The files that hold part of a passage are added to `touched`."""
+        self._dated, self._touched = dated, touched
+        self._lanes: dict[str, Lane] = {}
+
+    def add(self, areas: Sequence[str], stretch: Stretch) -> Iterator[Passages | Silence | Seam]:
+        """Take in a stretch whose rows belong to these areas."""
+        rows_of: dict[Lane | None, list[int]] = {}
+        for row, area in enumerate(areas):
+            rows_of.setdefault(self._lanes.get(area), []).append(row)
+        seams: dict[Seam, None] = {}
+        unjoined = rows_of.pop(None, [])
+        for lane, rows in rows_of.items():
+            names = [areas[row] for row in rows]
+            lane = self._narrow(lane, names)
+            part, missing, seam = self._fit(lane, stretch.of(_as_slice(rows)))
+            if seam:
+                seams[seam] = None
+            if missing is None:
+                yield from lane.search(self._touched, final=True)
+                self._open(names, part)
+            elif len(part):
+                lane.append(part, missing)
+        for first in range(0, len(unjoined), _AREAS_IN_A_LANE):
+            rows = unjoined[first : first + _AREAS_IN_A_LANE]
+            self._open([areas[row] for row in rows], stretch.of(_as_slice(rows)))
+        yield from seams
+        yield from self._search_full_windows(stretch)
+
+    def finish(self) -> Iterator[Passages | Silence]:
+        """Yield all that is left."""
+        for lane in dict.fromkeys(self._lanes.values()):
+            yield from lane.search(self._touched, final=True)
+        self._lanes.clear()
+
+    def _open(self, areas: list[str], stretch: Stretch) -> None:
+        self._lanes.update(dict.fromkeys(areas, Lane(areas, stretch, self._dated)))
+
+    def _narrow(self, lane: Lane, areas: list[str]) -> Lane:
+        """A lane of just these areas, in this order. The others get one of their own."""
+        held = lane.areas
+        if held == areas:
+            return lane
+        for group in ([area for area in held if area not in areas], areas):
+            self._lanes.update(dict.fromkeys(group, lane.only([held.index(a) for a in group])))
+        return self._lanes[areas[0]]
+
+    def _fit(self, lane: Lane, stretch: Stretch) -> tuple[Stretch, int | None, Seam | None]:
+        """What is new in a stretch, and the samples missing before it: None if it cannot join."""
+        last = lane.last
+        gap_s = stretch.start_s - last.end_s
+        seam: Seam | None = Seam(stretch.file, last.file, self._dated, stretch.start_s, gap_s)
+        same_rate = abs(stretch.step_s / last.step_s - 1) < _SAME_RATE
+        if abs(gap_s) <= max(last.slack_s, stretch.slack_s):
+            return stretch, 0 if same_rate else None, None
+        missing = round(gap_s / stretch.step_s)
+        if stretch.file != last.file and abs(missing) <= BRIDGED_SAMPLES:
+            seam = None  # Start times are rounded.
+        if gap_s < 0:
+            if not self._dated and missing < -BRIDGED_SAMPLES:
+                return stretch, None, None  # The next record of several, each timed from its start.
+            if stretch.end_s <= lane.start_s:
+                return stretch, None, None
+            new = stretch.since(min(-missing, len(stretch)))
+            if seam:
+                seam = replace(seam, gap_s=stretch.start_s - new.start_s)
+            return new, 0 if same_rate or not len(new) else None, seam
+        brief = gap_s < last.end_s - lane.start_s
+        if not brief and last.file == lane.first_file != stretch.file:
+            seam = None  # A file for each train: nothing was meant to be recorded in between.
+        joins = same_rate and ((brief and gap_s < LONGEST_PAUSE_S) or missing <= BRIDGED_SAMPLES)
+        return stretch, missing if joins else None, seam
+
+    def _search_full_windows(self, stretch: Stretch) -> Iterator[Passages | Silence]:
+        affordable = _WINDOW_BYTES // (len(self._lanes) * stretch.values.itemsize or 1)
+        window = max(min(affordable, _WINDOW_SAMPLES), _SHORTEST_WINDOW_S / stretch.step_s)
+        lanes = list(dict.fromkeys(self._lanes.values()))
+        full = [lane for lane in lanes if lane.unsearched >= window]
+        patient = not full or sum(lane.n_bytes for lane in lanes) < _HELD_BYTES
+        for lane in full:
+            yield from lane.search(self._touched, final=False, patient=patient)
+
+
+def _as_slice(rows: list[int]) -> slice | list[int]:
+    """Adjacent rows can be had without a copy."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows

@@ -1,0 +1,155 @@
+"""From a share of a folder's files to its passages, each counted once."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from trackwatch.errors import FileError
+from trackwatch.recordings.findings import Finding, Passages, Silence, Skip
+from trackwatch.recordings.joining import Joiner, Seam
+from trackwatch.recordings.lane import LONGEST_PASSAGE_S
+from trackwatch.recordings.listing import Listing
+from trackwatch.recordings.names import channel_key
+from trackwatch.recordings.periods import describe_time
+from trackwatch.recordings.read import NEARLY_EMPTY, read_pieces
+from trackwatch.recordings.recording import Recording
+from trackwatch.recordings.settings import ReadSettings
+from trackwatch.recordings.stretches import cadence_of, oldest_first, split_at_gaps
+
+NO_PASSAGE = "no passage found"
+NO_RATE = "no time column, so the sample rate is unknown. Set track.sample_rate_hz in config.yaml."
+
+_ROUNDING_S = 1e-5  # Of a Unix time that went through JSON and arithmetic.
+_NAMES_SHOWN = 5
+
+
+def read_passages(
+    root: Path, listing: Listing, settings: ReadSettings, channels: Iterable[str] | None = None
+) -> Iterator[Finding]:
+    """Find the passages that start in a listing's interval, and say what had none.
+
+    Dated files that adjoin or overlap are joined. Memory does not grow with their length. A file
+    that cannot be read gives a `Skip`, and the others are read all the same.
+    """
+    return _Reader(root, listing, settings, None if channels is None else list(channels)).read()
+
+
+class _Reader:
+    def __init__(
+        self, root: Path, listing: Listing, settings: ReadSettings, channels: list[str] | None
+    ) -> None:
+        self._root, self._listing, self._settings, self._channels = (
+            root,
+            listing,
+            settings,
+            channels,
+        )
+        self._start_s = -math.inf if listing.start_s is None else listing.start_s - _ROUNDING_S
+        self._end_s = math.inf if listing.end_s is None else listing.end_s - _ROUNDING_S
+        self._spellings: dict[str, str] = {}
+        self._touched: set[str] = set()
+        self._searched: list[str] = []
+        self._dated = Joiner(dated=True, touched=self._touched)
+
+    def read(self) -> Iterator[Finding]:
+        for file in self._listing.files:
+            undated = Joiner(dated=False, touched=self._touched)
+            notes: list[str] = []
+            seams: list[Seam] = []
+            try:
+                yield from self._owned(self._read_file(file, undated, notes), seams)
+            except FileError as error:
+                notes.append(error.reason)
+            yield from self._owned(undated.finish(), seams)
+            notes += self._describe_seams(seams)
+            yield from (Skip(file, note) for note in dict.fromkeys(notes))
+            if any(seam.gap_s < 0 for seam in seams):
+                self._touched.add(file)  # Its passages may have been counted from another file.
+        yield from self._owned(self._dated.finish(), [])
+        for file in self._searched:
+            if file not in self._touched:
+                yield Skip(file, NO_PASSAGE)
+
+    def _read_file(
+        self, file: str, undated: Joiner, notes: list[str]
+    ) -> Iterator[Passages | Silence | Seam]:
+        cadence, all_owned = None, True
+        for number, piece in enumerate(
+            map(oldest_first, read_pieces(self._root / file, self._settings, self._channels))
+        ):
+            time_s = piece.time_s
+            if not piece.channels:
+                raise FileError(piece.source, "has none of the areas wanted, as numbers.")
+            if time_s is None:
+                raise FileError(piece.source, NO_RATE)
+            if not (cadence := cadence_of(time_s, cadence)):
+                raise FileError(
+                    piece.source, "its time does not advance, so it has no sample rate."
+                )
+            if not piece.dated or self._start_s <= time_s[0] < self._end_s:
+                notes += piece.notes + (() if number else _columns_left_out(piece))
+            else:
+                all_owned = False
+            if piece.dated and time_s[0] > self._end_s + LONGEST_PASSAGE_S:
+                return
+            if piece.dated and time_s[-1] < self._start_s - LONGEST_PASSAGE_S:
+                continue
+            areas = [self._spellings.setdefault(channel_key(name), name) for name in piece.channels]
+            for stretch in split_at_gaps(file, piece.values, time_s, cadence):
+                yield from (self._dated if piece.dated else undated).add(areas, stretch)
+        if all_owned:
+            self._searched.append(file)
+
+    def _owned(
+        self, found: Iterable[Passages | Silence | Seam], seams: list[Seam]
+    ) -> Iterator[Finding]:
+        """Pass on what lies in the listing's interval, and collect the seams that do."""
+        start_s, end_s = self._start_s, self._end_s
+        for item in found:
+            if isinstance(item, Seam):
+                if not item.dated or start_s <= item.at_s < end_s:
+                    seams.append(item)
+            elif not item.dated:
+                yield item
+            elif isinstance(item, Passages):
+                if items := tuple(p for p in item.items if start_s <= p.start_s < end_s):
+                    yield replace(item, items=items)
+            else:
+                first_s = max(item.start_s, start_s + _ROUNDING_S)
+                last_s = min(item.end_s, end_s + _ROUNDING_S)
+                if last_s - first_s > 2 * _ROUNDING_S:
+                    yield replace(item, start_s=first_s, end_s=last_s)
+
+    def _describe_seams(self, seams: Sequence[Seam]) -> Iterator[str]:
+        overlaps_s: dict[str, float] = defaultdict(float)
+        for seam in seams:
+            if seam.gap_s < 0:
+                overlaps_s[seam.previous_file] -= seam.gap_s
+        for other, length_s in overlaps_s.items():
+            earlier = "earlier rows" if other == seams[0].file else other
+            yield f"overlaps {earlier} by {length_s:.6g} s; that time is counted once, from there"
+        if gaps := [seam for seam in seams if seam.gap_s > 0]:
+            first = describe_time(
+                gaps[0].at_s - gaps[0].gap_s, gaps[0].dated, self._settings.timezone
+            )
+            total_s = sum(gap.gap_s for gap in gaps)
+            yield f"{len(gaps)} gap(s) in time, {total_s:.6g} s in all, from {first}"
+
+
+def _columns_left_out(piece: Recording) -> tuple[str, ...]:
+    """Name the columns of a file's first piece that cannot be areas."""
+    probe = piece.values[:, :: piece.values.shape[1] // 16 + 1]
+    sparse = np.flatnonzero(np.isnan(probe).any(axis=1)).tolist()
+    empty = [
+        piece.channels[r] for r in sparse if np.isnan(piece.values[r]).mean() > 1 - NEARLY_EMPTY
+    ]
+    notes = [f"column {name} is nearly empty, so it is left out" for name in empty[:_NAMES_SHOWN]]
+    if len(empty) > _NAMES_SHOWN:
+        notes.append(f"{len(empty) - _NAMES_SHOWN} more columns are nearly empty")
+    if piece.texts:
+        notes.append(f"these columns are not signals: {', '.join(piece.texts)}")
+    return tuple(notes)
