@@ -70,6 +70,13 @@ def test_spikes_neither_count_nor_stretch_a_passage():
     assert_found(signal, [8])
 
 
+def test_padding_is_not_taken_for_the_quiet_level_of_noise():
+    signal = np.r_[recording([8], 20, noise=0.05), np.zeros(3000)]
+    (span,) = assert_found(signal, [8])
+    assert span.noise == pytest.approx(0.05, rel=0.2)
+    assert find_passages(np.r_[recording([], 20), np.zeros(3000)][None], 1000) == []
+
+
 def test_vibration_alone_is_a_passage():
     rng = np.random.default_rng(1)
     signal = rng.normal(size=30_000)

@@ -24,6 +24,7 @@ _WINDOW = 16  # Noise is measured over windows of this many blocks.
 _SCATTER = 6.0  # The power of quiet windows, of a few values each, differs by up to this factor.
 _CURVATURE_OVER_NOISE = 10.0
 _VIBRATION_OVER_NOISE = 2.0  # At a passage's edge. To find one takes twice as much.
+_NOISY_TURNS = 0.35  # White noise turns at two steps in three, and a smooth signal seldom.
 _EDGE = 0.05  # A passage ends where it has fallen to this share of its height.
 _MARGIN = 0.08  # Quiet signal kept at each end, as a share of the passage's length.
 _CUT_SHORT = 0.2  # A record that ends at this share of a passage's height has lost part of it.
@@ -86,15 +87,13 @@ def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> 
     else:  # So short a block has no variance of its own to speak of.
         centred = steps**2 / 2
     variance = block_means(centred, block)
-    noise = np.sqrt(_quietest(variance, 2 + _SCATTER / block))
     means, vibration = _median_of_three(means), np.sqrt(_median_of_three(variance))
 
     curvature = np.abs(means[:, : -2 * _LAG] + means[:, 2 * _LAG :] - 2 * means[:, _LAG:-_LAG])
-    ripple = np.sqrt(_quietest(curvature**2, _SCATTER))
+    ripple, noise = _noise(curvature, variance, block)
     ties = (np.diff(np.sort(sample), axis=1) == 0).mean(axis=1)
     for row in np.flatnonzero((ripple == 0) | (ties > 0.5)).tolist():
-        rounding = _resolution(values[row]) / 4
-        ripple[row], noise[row] = max(ripple[row], rounding), max(noise[row], rounding)
+        ripple[row], noise[row] = _noise_of_still(values[row], curvature[row], variance[row], block)
     hum = _VIBRATION_OVER_NOISE * (1 + 2 / block) * noise  # Short blocks scatter more.
     active = vibration > 2 * hum[:, None]
     active[:, _LAG:-_LAG] |= curvature > _CURVATURE_OVER_NOISE * ripple[:, None]
@@ -140,10 +139,29 @@ def _quietest(power: Floats, scatter: float) -> Floats:
     return quiet
 
 
-def _resolution(signal: Floats) -> float:
-    """One count of the converter, for a signal whose noise is smaller than that."""
-    steps = np.abs(np.diff(signal))
-    return float(steps.min(where=steps > 0, initial=np.inf))
+def _noise_of_still(
+    signal: Floats, curvature: Floats, variance: Floats, block: int
+) -> tuple[float, float]:
+    """The ripple and noise of a signal that holds one value at times.
+
+    If it is noisy elsewhere, it was stuck, clipped or padded there, and those times do not count.
+    Either way, the noise is no less than the rounding to its smallest step.
+    """
+    steps = np.diff(signal)
+    steps = steps[np.abs(steps) > 0]
+    rounding = float(np.abs(steps).min(initial=np.inf)) / 4
+    if np.count_nonzero((steps[1:] > 0) != (steps[:-1] > 0)) > _NOISY_TURNS * len(steps):
+        still = variance <= (rounding / 100) ** 2 if block >= 4 else np.zeros(len(variance), bool)
+        curvature = np.where(still[_LAG:-_LAG], np.nan, curvature)
+        variance = np.where(still, np.nan, variance)
+    ripple, noise = _noise(curvature[None], variance[None], block)
+    return max(float(ripple[0]), rounding), max(float(noise[0]), rounding)
+
+
+def _noise(curvature: Floats, variance: Floats, block: int) -> tuple[Floats, Floats]:
+    """Each row's usual curvature, and its standard deviation, between trains."""
+    ripple = np.sqrt(_quietest(curvature**2, _SCATTER))
+    return ripple, np.sqrt(_quietest(variance, 2 + _SCATTER / block))
 
 
 def _runs(active: np.ndarray, blocks_per_s: float) -> list[tuple[int, int]]:

@@ -24,6 +24,7 @@ _FIRST_PASSAGES = 10  # These set a channel's usual noise.
 _SHORTEST_FAULT = 5
 _INTERMITTENT_SHARE = 0.25
 _RELIABLE = 0.9  # An area that sees this share of the trains is expected to see them all.
+_HABIT = 20  # Trains after which earlier months alone say what an area usually sees.
 _NO_CHANCE = 1.1e-5  # Missing five trains in a row is this unlikely for a reliable area.
 
 
@@ -82,6 +83,8 @@ def _missed_against_habit(outcome: np.ndarray, this_month: Bools, standing: Stan
     run_start = seen[-1] + 1 if len(seen) else 0
     offered = standing.n_offered + np.count_nonzero(this_month[:run_start])
     share = (standing.n_seen + np.count_nonzero(this_month[seen])) / offered if offered else 1.0
+    if standing.n_offered >= _HABIT:
+        share = standing.n_seen / standing.n_offered
     missed: Bools = outcome >= Outcome.QUIET
     if (1 - min(share, _RELIABLE)) ** (len(outcome) - run_start) > _NO_CHANCE:
         missed[run_start:] = False
