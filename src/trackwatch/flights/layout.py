@@ -42,10 +42,9 @@ class Layout(BaseModel, frozen=True):
         """The moments, from the anchor."""
         return np.linspace(self.start_s, self.end_s, self.samples)
 
-    @property
-    def is_angle(self) -> Bools:
-        """For each parameter, whether it wraps round."""
-        return np.array([name in self.angles for name in self.parameters])
+    def among(self, names: Sequence[str]) -> Bools:
+        """For each parameter, whether it is one of these."""
+        return np.isin(self.parameters, names)
 
     def moment(self, index: int) -> str:
         """A moment of the grid in words."""

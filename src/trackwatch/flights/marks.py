@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trackwatch.arrays import Array, Bools, Floats, Ints
+from trackwatch.flights.reduction import blur
 
 _ORDINARY = 2.5
 """Deviations of up to this many standard deviations are no part of a flight's kind."""
@@ -69,13 +70,11 @@ def marks_from_arrays(arrays: Mapping[str, Array]) -> tuple[Mark, ...]:
 def _pattern(deviations: Floats) -> Floats:
     """What lies beyond the ordinary, upwards and downwards apart, blurred in time."""
     excess = np.maximum(np.concatenate([deviations, -deviations], axis=1) - _ORDINARY, 0.0)
-    moments = np.linspace(0, 1, deviations.shape[-1])
-    return np.asarray(excess @ np.exp(-0.5 * ((moments[:, None] - moments) / _BLUR) ** 2))
+    return np.asarray(excess @ blur(deviations.shape[-1], _BLUR))
 
 
 def _nearby_peak(sizes: Floats) -> Floats:
-    moments = np.linspace(0, 1, sizes.shape[-1])
-    near = np.abs(moments[:, None] - moments) <= 1.5 * _BLUR
+    near = blur(sizes.shape[-1], _BLUR) > 0.3
     return np.asarray((sizes[..., None] * near).max(axis=-2))
 
 

@@ -19,6 +19,9 @@ from trackwatch.models.clustering.update import update
 
 _KEPT_FLIGHTS = 200
 """Forgetting leaves a profile this many flights."""
+_HANDFUL, _OWN_VARIETY = 7, 0.2
+"""When more than a handful, and more than this share, of a cluster's flights are far from its
+profile, it is the profile that is wrong."""
 _AFTER_A_SPLIT = 8
 """A cluster that has lost part of its flights to a new one keeps little of its old profile."""
 
@@ -64,7 +67,9 @@ class GroupModel:
         cls, curves: Floats, layout: Layout, settings: FlightSettings
     ) -> tuple["GroupModel", Assessment]:
         """Fit the first period, and score each of its flights as if it had been left out."""
-        reduction = Reduction.fit(curves, layout.is_angle)
+        reduction = Reduction.fit(
+            curves, layout.among(layout.angles), layout.among(layout.discrete)
+        )
         positions, layers = _describe(reduction, curves)
         mixture, scores = fit_first(positions, mixture_options(settings))
         clusters, _ = mixture.assess(positions, settings.false_alarm_rate)
@@ -81,9 +86,7 @@ class GroupModel:
             support = np.bincount(clusters[inside], minlength=clusters.max() + 1)[clusters] + 8
             peaks = peaks / np.where(inside, np.maximum(1 - peaks / support, 0.1), 1.0)
             calibration = model.peaks.including(optimism * peaks[inside])
-            inside = (peaks <= calibration.gate(len(curves))) & (
-                scores <= max(1, np.median(scores))
-            )
+            inside = usual & (peaks <= calibration.gate(len(curves)))
         model = replace(model, peaks=calibration)
         peak_scores = model.peak_scores(peaks, settings)
         assessed = model.assess(curves, settings)
@@ -117,11 +120,15 @@ class GroupModel:
         founders = np.isin(clusters, [event.cluster for event in born])
         ordinary = ~founders & (flights.peaks <= self.peaks.gate(mixture.n_seen))
         learnt = (scores <= 1) & (founders | ordinary)
+        for cluster in np.unique(clusters):
+            members = (clusters == cluster) & (scores <= 1)
+            if (members & ~learnt).sum() > max(_HANDFUL, _OWN_VARIETY * members.sum()):
+                learnt |= members
 
         counts = self.profiles.moments.counts
         kept = np.maximum(counts * (1 - settings.forgetting), _KEPT_FLIGHTS)
         kept[np.isin(self.profiles.ids, [event.other for event in born])] = _AFTER_A_SPLIT
-        profiles = self.profiles.capped(kept)
+        profiles = self.profiles.aged(kept)
         for event in mixture.events:
             if event.kind == "merged":
                 profiles = profiles.renamed(event.cluster, event.other)

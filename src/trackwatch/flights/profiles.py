@@ -16,7 +16,11 @@ PEAK_DIMENSIONS = 10
 
 _PRIOR_FLIGHTS = 8
 """A cluster's spread starts from that of all clusters, with the weight of this many flights."""
+_CURVATURE = 0.15
+"""The share of a flight's departure along the axes that may show in its remainder."""
 _SMALL_SHARE = 0.05
+_SHARE_MEMORY = 0.25
+"""Whether a cluster is small is judged mostly by the last month, so that a new one is not."""
 _LEAST_SPREAD = 0.02
 """In units of a parameter's usual departure from the median flight."""
 
@@ -53,10 +57,11 @@ class Profiles:
         rest = self.only(self.ids[self.ids != old])
         return rest.including(replace(moved, ids=np.array([new]))) if len(moved.ids) else self
 
-    def capped(self, counts: Floats) -> "Profiles":
-        """Let each cluster's flights so far weigh no more than this many."""
+    def aged(self, counts: Floats) -> "Profiles":
+        """Begin a month: each cluster's flights so far weigh no more than this many."""
         counts = np.minimum(self.moments.counts, counts)
-        return Profiles(self.ids, replace(self.moments, counts=counts))
+        masses = self.moments.masses * _SHARE_MEMORY
+        return Profiles(self.ids, replace(self.moments, counts=counts, masses=masses))
 
     def _for(self, ids: Ints) -> Moments:
         """The moments of these clusters, empty for those that are not known."""
@@ -74,7 +79,11 @@ class Profiles:
         index = np.searchsorted(self.ids, clusters)
         for flight in np.flatnonzero(~np.isin(clusters, self.ids)):
             index[flight] = np.argmin(((layers[flight] - means) ** 2).sum(axis=(1, 2, 3)))
-        return means[index], np.sqrt(variances)[index]
+        offsets, variances = layers - means[index], variances[index]
+        # Straight axes follow a curved pattern only so far: the further out, the more they miss.
+        explained = np.abs(offsets[:, 0] - offsets[:, 1]).max(axis=-1, keepdims=True)
+        variances[:, 1] += (_CURVATURE * explained) ** 2
+        return means[index], np.sqrt(variances)
 
     def _variances(self, shape: tuple[int, ...]) -> Floats:
         own = self.moments.covariances.reshape(shape)
@@ -84,7 +93,10 @@ class Profiles:
         common = np.average(own[large], axis=0, weights=shares[large])
         variances = (counts * own + _PRIOR_FLIGHTS * common) / (counts + _PRIOR_FLIGHTS)
         # Odd flights of unrelated kinds may gather in a small cluster, and must not hide there.
-        variances[~large] = np.minimum(variances[~large], 2 * common)
-        # A switch that has never moved at this moment is no surer than at the moments around it.
+        variances[~large] = np.minimum(variances[~large], 2 * common.max(axis=2, keepdims=True))
+        # What is usual at one moment is usual at the next, and nowhere is a parameter far surer
+        # than it is on average.
+        padded = np.pad(variances, [(0, 0), (0, 0), (0, 0), (1, 1)], mode="edge")
+        variances = np.maximum(variances, np.maximum(padded[..., 2:], padded[..., :-2]))
         least = variances.mean(axis=3, keepdims=True) / 4 + _LEAST_SPREAD**2
         return np.asarray(np.maximum(variances, least) * (1 + 3 / counts))

@@ -10,6 +10,7 @@ from trackwatch.feedback import Verdict, read_feedback
 from trackwatch.flights.naming import subject_key
 from trackwatch.flights.settings import FlightSettings
 from trackwatch.flights.summary import Summary
+from trackwatch.recordings.listing import UNDATED
 from trackwatch.storage import atomic, write_csv, write_parquet
 
 
@@ -39,7 +40,12 @@ def publish_flights(
 
     whole = Summary()
     for part in map(Summary.read, summaries):
-        whole.first_periods += part.first_periods
+        begun = {(first.group, first.months[0] == UNDATED) for first in part.first_periods}
+        whole.first_periods = part.first_periods + [
+            first
+            for first in whole.first_periods
+            if (first.group, first.months[0] == UNDATED) not in begun
+        ]
         whole.changes += part.changes
         whole.feedback_used += part.feedback_used
         whole.feedback_problems |= part.feedback_problems

@@ -7,12 +7,17 @@ import numpy as np
 from trackwatch.arrays import Bools, Floats, Ints
 
 _EXPLAINED = 0.95
-_FLIGHTS_PER_AXIS = 12
+_ABOVE_NOISE = 2.5
+"""In white noise, no singular value is this many times the median one."""
+_FLIGHTS_PER_AXIS = 16
 _FEWEST_AXES, _MOST_AXES = 3, 10
 _TYPICAL = 0.9
 """Scales and axes are set by this share of flights, so that a few wild ones cannot set them."""
 _FEATURE_KNEE = 3.0
 """Ready-made features, such as a kurtosis, have long tails. Past this they go on a log scale."""
+_SWITCH_BLUR = 0.08
+"""Discrete parameters are blurred over this share of the phase, so that a switch that comes a little
+late is a small departure, and one that comes very late a large one."""
 _WILDEST = 1e6
 """Larger deviations are all alike, and would only cost precision."""
 
@@ -25,6 +30,7 @@ class Reduction:
     """
 
     is_angle: Bools
+    is_discrete: Bools
     centre: Floats
     """Shape (rows, samples): the median flight."""
     scales: Floats
@@ -33,9 +39,9 @@ class Reduction:
     """Shape (k, rows * samples): the principal axes."""
 
     @classmethod
-    def fit(cls, curves: Floats, is_angle: Bools) -> "Reduction":
+    def fit(cls, curves: Floats, is_angle: Bools, is_discrete: Bools) -> "Reduction":
         """Fix the normalisation and the axes."""
-        rows = _rows(curves, is_angle)
+        rows = _rows(curves, is_angle, is_discrete)
         centre = np.median(rows, axis=0)
         owner = _owners(is_angle)
         squares = ((rows - centre) ** 2).mean(axis=2)
@@ -48,14 +54,21 @@ class Reduction:
             :, None
         ]
 
-        flat = cls(is_angle, centre, scales, np.empty(0)).vectors(curves).reshape(len(curves), -1)
+        flat = (
+            cls(is_angle, is_discrete, centre, scales, np.empty(0))
+            .vectors(curves)
+            .reshape(len(curves), -1)
+        )
         lengths = np.linalg.norm(flat, axis=1)
         flat *= np.minimum(1, np.quantile(lengths, _TYPICAL) / np.maximum(lengths, 1e-12))[:, None]
         _, singular, axes = np.linalg.svd(flat, full_matrices=False)
         explained = np.cumsum(singular**2)
         needed = int(np.searchsorted(explained, _EXPLAINED * explained[-1])) + 1
+        above_noise = int(np.count_nonzero(singular > _ABOVE_NOISE * np.median(singular)))
+        if len(singular) > _MOST_AXES:
+            needed = min(needed, above_noise)
         count = max(min(needed, len(curves) // _FLIGHTS_PER_AXIS, _MOST_AXES), _FEWEST_AXES)
-        return cls(is_angle, centre, scales, axes[:count])
+        return cls(is_angle, is_discrete, centre, scales, axes[:count])
 
     @property
     def owners(self) -> Ints:
@@ -64,7 +77,7 @@ class Reduction:
 
     def vectors(self, curves: Floats) -> Floats:
         """Each flight's departure from the median flight, in units of the usual departure."""
-        vectors = (_rows(curves, self.is_angle) - self.centre) / self.scales
+        vectors = (_rows(curves, self.is_angle, self.is_discrete) - self.centre) / self.scales
         if vectors.shape[2] == 1:
             vectors = _FEATURE_KNEE * np.arcsinh(vectors / _FEATURE_KNEE)
         return np.asarray(vectors.clip(-_WILDEST, _WILDEST))
@@ -93,10 +106,19 @@ class Reduction:
         return np.column_stack([coordinates, lengths]), remainders.reshape(vectors.shape)
 
 
-def _rows(curves: Floats, is_angle: Bools) -> Floats:
+def blur(samples: int, width: float) -> Floats:
+    """Gaussian weights between the moments of a phase. `width` is a share of its length."""
+    moments = np.linspace(0, 1, samples)
+    return np.asarray(np.exp(-0.5 * ((moments[:, None] - moments) / width) ** 2))
+
+
+def _rows(curves: Floats, is_angle: Bools, is_discrete: Bools) -> Floats:
     radians = np.radians(curves[:, is_angle])
     rows = np.concatenate([curves, np.sin(radians)], axis=1)
     rows[:, np.flatnonzero(is_angle)] = np.cos(radians)
+    weights = blur(rows.shape[2], _SWITCH_BLUR)
+    switches = np.flatnonzero(is_discrete)
+    rows[:, switches] = rows[:, switches] @ (weights / weights.sum(axis=0))
     return rows
 
 

@@ -25,6 +25,7 @@ from trackwatch.flights.verdicts import (
 from trackwatch.storage import load_state, save_state
 
 _STATE = "flights", 1
+_FEWEST_SCORED = 30
 _USABLE_SHARE = 0.8
 """Of `min_flights`, this share must be left once the shortest and the gappy flights are out."""
 
@@ -59,8 +60,8 @@ def score_flights(
 ) -> None:
     """Score and learn one month.
 
-    Until a group has enough flights for a model they are `unscored`, and wait. The month that
-    completes its first period writes new verdicts on all of them.
+    Until a group's first period is complete, its flights wait: each month scores all of them
+    against each other again, and the latest verdict stands.
     """
     work = _Month(month, settings, read_feedback_stamp(feedback))
     if previous:
@@ -94,23 +95,28 @@ def _begin(work: _Month, group: str, flights: Sequence[Flight]) -> None:
     usable, curves, refused = _sample(layout, flights)
     for flight, reason in refused:
         _refuse(work, flight, reason)
-    if len(flights) < needed or len(usable) < _USABLE_SHARE * needed or not layout.parameters:
+    complete = len(flights) >= needed and len(usable) >= _USABLE_SHARE * needed
+    if not complete:
         work.waiting += flights
+    if not complete and len(usable) < _FEWEST_SCORED:
         of_group = f" of {group}" if group else ""
-        reason = (
-            f"fewer than the {needed} usable flights{of_group} that a model needs (min_flights)"
-        )
+        reason = f"too few usable flights{of_group} so far to compare; {min(needed, _FEWEST_SCORED)} are needed"
         work.verdicts += [FlightVerdict.of(flight, "unscored", reason) for flight in usable]
         return
+    marked = list(work.marked)
     model, assessed = GroupModel.fit(curves, layout, work.settings)
     model, likes = apply_feedback(model, usable, assessed, _feedback_on(work, usable))
     work.verdicts += judge(model, usable, curves, assessed, likes)
-    work.models[group] = model
+    if complete:
+        work.models[group] = model
+    else:
+        work.marked = marked
     work.summary.first_periods.append(
         FirstPeriod(
             group=group,
             months=tuple(sorted({flight.month for flight in usable})),
             flights=len(usable),
+            complete=complete,
             layout=layout,
             axes=len(model.reduction.axes),
             clusters=len(model.mixture.ids),

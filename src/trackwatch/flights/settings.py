@@ -75,7 +75,7 @@ class FlightSettings(ReadSettings):
     """The parameters that are held between samples. By default, those with only a few values."""
     samples: int = Field(32, ge=2, le=128)
     """The number of evenly spaced moments at which the phase is sampled."""
-    min_flights: int = Field(50, ge=20)
+    min_flights: int = Field(100, ge=20)
     """The first period is the earliest months that together hold this many usable flights."""
     false_alarm_rate: float = Field(0.01, gt=0, le=0.25)
     """The largest share of ordinary flights that may be called abnormal."""

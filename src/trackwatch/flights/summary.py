@@ -14,6 +14,8 @@ class FirstPeriod(BaseModel, frozen=True):
     group: str
     months: tuple[str, ...]
     flights: int
+    complete: bool
+    """Whether it has enough flights. Until then, later months may change its verdicts."""
     layout: Layout
     axes: int
     clusters: int

@@ -84,13 +84,19 @@ class Trace:
         return float(min(longest_s, end_s - start_s))
 
     def at(self, grid_s: Floats, *, angle: bool, discrete: bool) -> Floats:
-        """The values at these times. Angles turn the short way, and discrete values are held."""
-        if discrete:
-            return self.values[
-                np.maximum(np.searchsorted(self.time_s, grid_s, side="right") - 1, 0)
-            ]
+        """The values at evenly spaced times. Angles turn the short way round.
+
+        A discrete value is held until the next sample, and averaged over each step of the grid,
+        so that the moment of a switch is not rounded to the grid.
+        """
         values = np.unwrap(self.values, period=360) if angle else self.values
-        return np.asarray(np.interp(grid_s, self.time_s, values))
+        if not discrete:
+            return np.asarray(np.interp(grid_s, self.time_s, values))
+        edges_s = np.concatenate([grid_s[:1], (grid_s[:-1] + grid_s[1:]) / 2, grid_s[-1:]])
+        held = np.maximum(np.searchsorted(self.time_s, edges_s, side="right") - 1, 0)
+        areas = np.concatenate([[0.0], np.cumsum(values[:-1] * np.diff(self.time_s))])[held]
+        areas += values[held] * (edges_s - self.time_s[held])
+        return np.where(held[1:] == held[:-1], values[held[1:]], np.diff(areas) / np.diff(edges_s))
 
 
 def _spikes(values: Floats) -> Bools:

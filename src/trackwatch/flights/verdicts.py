@@ -152,9 +152,9 @@ def _oddest(
     name = layout.parameters[which]
     if name in layout.angles:
         value, usual = value % 360, usual % 360
-    when = f" {layout.moment(moment)}" if layout.anchor else ""
+    when = f"{layout.moment(moment)}, " if layout.anchor else ""
     digits = _digits(float(value), float(usual))
-    words = f"{name} is {_rounded(value, digits)}{when}, where {_rounded(usual, digits)} is usual"
+    words = f"{when}{name} is {_rounded(value, digits)} where {_rounded(usual, digits)} is usual"
     return name, float(layout.grid_s[moment]), words
 
 

@@ -155,7 +155,8 @@ class OnlineGaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def bic(self, X: ArrayLike) -> float:
         """The Bayesian information criterion on these records; less is better."""
         log_densities = self.score_samples(X)
-        return bic(float(log_densities.sum()), self.state_.moments, len(log_densities))
+        n_parameters = self.n_components_ * self.state_.moments.parameters_each - 1
+        return bic(float(log_densities.sum()), n_parameters, len(log_densities))
 
     def outlier_score(self, X: ArrayLike) -> Floats:
         """Each record's distance from its nearest cluster, in units of the calibrated limit."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from trackwatch.flights.layout import duration
 from trackwatch.flights.summary import Change, FirstPeriod, Summary
+from trackwatch.recordings.listing import UNDATED
 from trackwatch.report import flights_figures as figures
 from trackwatch.report.flights_comparison import comparison_table
 from trackwatch.report.markup import Chapter, counted, data_uri, render
@@ -24,7 +25,7 @@ def flights_chapter(files: Sequence[Path], *, simulated: bool) -> Chapter:
     """Present the study, from its verdicts, its summary and, in the demo, the comparison."""
     verdicts, summary_file, *comparison = files
     flights, summary = pd.read_parquet(verdicts), Summary.read(summary_file)
-    month = max(flights["month"], key=lambda name: (name[0].isdigit(), name), default="")
+    month = max(flights["month"], key=lambda name: (name != UNDATED, name), default="")
     latest = flights[flights["month"] == month]
     counts = latest["status"].value_counts().reindex(STATUSES, fill_value=0)
     unjudged = counts["unusable"] + counts["unscored"]
@@ -81,8 +82,8 @@ def _model(
     simulated: bool,
 ) -> dict[str, object]:
     """What the template shows of one group's model. Undated flights have a model of their own."""
-    dated = first.months[0][0].isdigit()
-    own = (flights["group"] == first.group) & (flights["month"].str[0].str.isdigit() == dated)
+    dated = first.months[0] != UNDATED
+    own = (flights["group"] == first.group) & ((flights["month"] != UNDATED) == dated)
     flights = flights[own & flights["score"].notna()].astype({"cluster": int})
     drawable = flights[flights["curves"].notna()]
     usual = _recent(drawable[drawable["status"] == "normal"])

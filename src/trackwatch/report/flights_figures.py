@@ -140,7 +140,7 @@ def odd_flights(odd: pd.DataFrame, usual: pd.DataFrame, layout: Layout, *, simul
             peers = usual[usual["cluster"] == flight["cluster"]]
             band = _band(_curves(peers if len(peers) else usual, layout), layout)[:, row]
             own = curves[row]
-            if layout.is_angle[row]:
+            if flight["parameter"] in layout.angles:
                 own = _beside(own, band[1])
             _draw_band(axes, layout, band, GREY, 0)
             axes.set_title(f"{flight['flight'][-40:]}\n{flight['parameter']}")
@@ -160,11 +160,12 @@ def _curves(flights: pd.DataFrame, layout: Layout) -> Floats:
 
 def _band(curves: Floats, layout: Layout) -> Floats:
     """The lower edge, the median and the upper edge, of shape (3, parameters, samples)."""
-    turns = np.exp(1j * np.radians(curves[:, layout.is_angle])).mean(axis=0)
+    angles = layout.among(layout.angles)
+    turns = np.exp(1j * np.radians(curves[:, angles])).mean(axis=0)
     centre = np.unwrap(np.degrees(np.angle(turns)), period=360)
     # A heading of north is drawn near 360 whether it is reached from the east or the west.
     centre -= 360 * np.floor((centre[:, -1:] - 20) / 360)
-    curves[:, layout.is_angle] = _beside(curves[:, layout.is_angle], centre)
+    curves[:, angles] = _beside(curves[:, angles], centre)
     return np.asarray(np.quantile(curves, _BAND, axis=0))
 
 

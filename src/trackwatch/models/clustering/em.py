@@ -46,7 +46,6 @@ def run_em(
         previous = log_likelihood
 
 
-def bic(log_likelihood: float, moments: Moments, n_records: int) -> float:
+def bic(log_likelihood: float, n_parameters: int, n_records: int) -> float:
     """The Bayesian information criterion; less is better."""
-    n_parameters = len(moments) * moments.parameters_each - 1
     return float(n_parameters * np.log(n_records) - 2 * log_likelihood)

@@ -1,6 +1,6 @@
 """The offline fit: grow a mixture one split at a time, and keep the size with the least BIC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,15 +41,15 @@ def grow(
     fits = [run_em(X, Moments.of(X, diagonal=diagonal), floor, max_iter=1)]
     plans: list[tuple[Bools, Split | None]] = []
 
-    def criteria() -> Floats:
-        return np.array([bic(fit.log_likelihood, fit.moments, len(X)) for fit in fits])
+    bics = [_criterion(X, fits[0], floor)]
 
     def chosen() -> int:
-        return size or min(int(np.argmin(criteria())) + 1, most)
+        return size or min(int(np.argmin(bics)) + 1, most)
 
     while size != 1 and len(fits) < chosen() + _PATIENCE:
         if larger := _split_one(X, fits[-1].moments, floor, least, plans):
             fits.append(larger)
+            bics.append(_criterion(X, larger, floor))
         elif len(fits) < chosen() and least > 1:
             least, plans = max(least // 2, 1), []
         else:
@@ -57,7 +57,7 @@ def grow(
     for index in range(len(fits) - 1, 1, -1):
         smaller = _merge_two(X, fits[index].moments, floor)
         if smaller.log_likelihood > fits[index - 1].log_likelihood + 1:
-            fits[index - 1] = smaller
+            fits[index - 1], bics[index - 1] = smaller, _criterion(X, smaller, floor)
         elif index <= chosen():
             break
     moments = fits[min(chosen(), len(fits)) - 1].moments
@@ -65,7 +65,26 @@ def grow(
         moments, _ = merge_while(moments, floor, _halos)
     while len(moments) < (size or 0):  # Too few distinct records: the rest stay empty.
         moments = moments.joined(moments[[0]].scaled(1e-9))
-    return Growth(moments, criteria())
+    return Growth(moments, np.array(bics))
+
+
+def _criterion(X: Floats, fit: Fit, floor: Floats) -> float:
+    """The BIC of a fit, or of its clusters with one covariance between them if that is less.
+
+    A few hundred records cannot pay for a covariance each, however far apart their clusters are.
+    """
+    moments = fit.moments
+    own = len(moments) * moments.parameters_each - 1
+    if len(moments) == 1:
+        return bic(fit.log_likelihood, own, len(X))
+    shared = np.average(moments.covariances, axis=0, weights=moments.counts)
+    counts = np.full(len(moments), moments.counts.sum())
+    tied = Gaussians(
+        replace(moments, counts=counts, covariances=np.array([shared] * len(moments))), floor
+    )
+    fewer = moments.parameters_each - 1 + (len(moments) - 1) * (len(floor) + 1)
+    tied_likelihood = float(tied.posterior(tied.distances(X))[1].sum())
+    return min(bic(fit.log_likelihood, own, len(X)), bic(tied_likelihood, fewer, len(X)))
 
 
 def _halos(model: Gaussians) -> Floats:

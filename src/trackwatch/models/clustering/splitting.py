@@ -13,6 +13,7 @@ from trackwatch.models.clustering.moments import Moments
 _MOST_RECORDS = 2_000
 """A split is sought on a sample of this size; EM on all the records then refines it."""
 _TRIAL_ITERATIONS = 5
+_MOST_COLUMNS = 100
 _CLEAN_CUT = 0.72
 """The best cut of one Gaussian explains 2/pi of its variance, and of several 0.75 or more."""
 
@@ -75,6 +76,8 @@ def _projections(X: Floats, whole: Gaussians, hint: Floats | None) -> Iterator[F
     for _ in range(8):
         along = (standard @ (along / (np.linalg.norm(along) or 1.0))) @ standard
     yield along
+    # The one column that falls most cleanly in two.
+    yield standard[np.argmax(_cut_gains(np.sort(standard[:_MOST_COLUMNS], axis=1)).max(axis=1))]
     # Unequal groups show as skewness, and equal ones as the least kurtosis.
     radii = (white**2).sum(axis=0)
     yield (white @ radii) @ white
@@ -88,11 +91,18 @@ def _cut(projection: Floats, least: int) -> Ints:
     """Label the two sides of the cut that leaves the least variance within them."""
     n, least = len(projection), max(least, 1)
     order = np.argsort(projection)
-    sizes = np.arange(least, n - least + 1)
-    sums = np.cumsum(projection[order] - projection.mean())[sizes - 1]
+    gains = _cut_gains(projection[order])[least - 1 : n - least]
     labels = np.zeros(n, dtype=np.intp)
-    labels[order[sizes[np.argmax(sums**2 / (sizes * (n - sizes)))] :]] = 1
+    labels[order[least + np.argmax(gains) :]] = 1
     return labels
+
+
+def _cut_gains(ascending: Floats) -> Floats:
+    """The variance that is explained by a cut after each value but the last."""
+    n = ascending.shape[-1]
+    sums = np.cumsum(ascending - ascending.mean(axis=-1, keepdims=True), axis=-1)[..., :-1]
+    sizes = np.arange(1, n)
+    return np.asarray(sums**2 / (sizes * (n - sizes)))
 
 
 def separations(model: Gaussians) -> tuple[Floats, Floats]:
