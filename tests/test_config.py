@@ -46,6 +46,10 @@ def test_names_stay_as_they_are_written(tmp_path, areas):
     assert config.track.false_alarm_rate == 0.001
 
 
+def test_an_empty_value_means_the_default(tmp_path):
+    assert load(tmp_path, TRACK + "  timezone:\nresults:\n") == load(tmp_path, TRACK)
+
+
 def test_an_override_changes_one_setting(tmp_path):
     config = load(tmp_path, TRACK, track={"timezone": "Europe/Oslo"})
     assert (config.track.recordings, config.track.timezone) == (tmp_path / "data", "Europe/Oslo")
@@ -62,7 +66,7 @@ def test_an_override_changes_one_setting(tmp_path):
         (TRACK + "timezone: UTC", "Did you mean track.timezone or flights.timezone?"),
         (TRACK + "  false_alarm_rate: 0,01", "track.false_alarm_rate: should be a valid number"),
         (TRACK + "  recordings: other", "line 3: recordings is set twice"),
-        ("track:\n\trecordings: data", "line 2: .* indent with spaces"),
+        ("track:\n\trecordings: data", "line 2: .* use plain spaces"),
         (TRACK + "results: data", "Give results its own folder"),
         ("results: .\ntrack:\n  recordings: track", "Give results its own folder"),
         (TRACK + "demo:", "would be marked as simulated"),

@@ -83,6 +83,7 @@ def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
     values = _merged(_read_yaml(path), overrides or {})
     for name in values.keys() & {"track", "flights", "paper", "demo"}:
         values[name] = values[name] or {}
+    values = _without_blanks(values)
     if (folder / "feedback.csv").is_file():
         for name in ("track", "flights"):
             if isinstance(values.get(name), dict):
@@ -124,8 +125,9 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise FileError(
             path,
-            f"line {line}: {error.problem}. Write each setting once, as `name: value`, indent with "
-            "spaces, and put 'single quotes' around a value with special characters.",
+            f"line {line}: {error.problem}. Write each setting once, as `name: value`, use plain "
+            "spaces (no tabs or non-breaking spaces), and put 'single quotes' around a value "
+            "with special characters.",
         ) from None
     except yaml.YAMLError:
         raise FileError(path, "is not UTF-8 text. Save it as UTF-8.") from None
@@ -140,6 +142,15 @@ def _merged(values: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str
         nested = isinstance(value, Mapping) and isinstance(merged.get(name), Mapping)
         merged[name] = _merged(merged[name], value) if nested else value
     return merged
+
+
+def _without_blanks(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A setting whose value is left empty has its default."""
+    return {
+        name: _without_blanks(value) if isinstance(value, Mapping) else value
+        for name, value in values.items()
+        if value is not None
+    }
 
 
 def setting_names(section: type[Section] = Config, prefix: str = "") -> list[str]:
