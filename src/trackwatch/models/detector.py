@@ -1,6 +1,6 @@
 """The default damage detector, as a scikit-learn estimator with PyOD's signs."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from trackwatch.arrays import Array, Bools, Floats, Ints
 from trackwatch.models.baseline import MIN_PASSAGES, Explanation, alarm_threshold, fit_baseline
 from trackwatch.signals.flaws import Flaw, find_flaws
 from trackwatch.signals.signature import MIN_SAMPLES, Signatures, summarise
+from trackwatch.signals.spikes import are_spiky, clip_spikes
 
 Passages = ArrayLike | Signatures
 
@@ -53,19 +54,22 @@ class DamageDetector(BaseEstimator):  # type: ignore[misc]
                 f"false_alarm_rate is {self.false_alarm_rate}, but must be a share between 0 and "
                 "1, such as 0.005 for 0.5 %."
             )
-        signatures, flaws = _read(X)
-        self.n_features_in_ = _layout(X, signatures)[0]
-        self._layout = _layout(X, signatures)
+        passages, flaws = _read(X)
+        self._layout = _layout(passages)
+        self.n_features_in_ = self._layout[0]
         # A still stretch that most passages have is part of their shape.
         is_still = np.isin(flaws, (Flaw.GAP, Flaw.CLIPPED))
         self._still_is_usual = 2 * is_still.sum() > len(flaws)
         self.unusable_ = self._is_unusable(flaws)
         self.threshold_ = alarm_threshold(self.false_alarm_rate)
-        self.decision_scores_ = np.zeros(len(signatures))
+        self.decision_scores_ = np.zeros(len(flaws))
         self.baseline_ = None
-        usable = ~self.unusable_
-        if usable.sum() >= MIN_PASSAGES:
-            self.baseline_, self.decision_scores_[usable] = fit_baseline(signatures[usable])
+        usable = np.flatnonzero(~self.unusable_)
+        if len(usable) >= MIN_PASSAGES:
+            probes = usable[:: len(usable) // MIN_PASSAGES]
+            self._spiky = not isinstance(passages, Signatures) and are_spiky(passages[probes])
+            source = _Rows(passages, usable, self._spiky)
+            self.baseline_, self.decision_scores_[usable] = fit_baseline(source)
         self.labels_ = (self.decision_scores_ > self.threshold_).astype(int)
         self.status_ = self._status(self.decision_scores_, self.unusable_)
         return self
@@ -84,31 +88,32 @@ class DamageDetector(BaseEstimator):  # type: ignore[misc]
 
     def assess(self, X: Passages) -> tuple[Floats, Array]:
         """The score and the status of each new passage."""
-        signatures, unusable = self._read_new(X)
-        scores = np.zeros(len(signatures))
-        if self.baseline_ is not None and not unusable.all():
-            scores[~unusable] = self.baseline_.score(signatures[~unusable])
+        passages, unusable = self._read_new(X)
+        scores = np.zeros(len(unusable))
+        if self.baseline_ is not None:
+            source = _Rows(passages, np.flatnonzero(~unusable), self._spiky)
+            scores[~unusable] = self.baseline_.score(source)
         return scores, self._status(scores, unusable)
 
     def explain(self, X: Passages) -> Explanation:
         """Where, and in which band, each passage departs most. NaN for a row with no verdict."""
-        signatures, unusable = self._read_new(X)
-        columns = {field.name: np.full(len(signatures), np.nan) for field in fields(Explanation)}
-        if self.baseline_ is not None and not unusable.all():
-            found = self.baseline_.explain(signatures[~unusable])
+        passages, unusable = self._read_new(X)
+        columns = {field.name: np.full(len(unusable), np.nan) for field in fields(Explanation)}
+        if self.baseline_ is not None:
+            found = self.baseline_.explain(_Rows(passages, np.flatnonzero(~unusable), self._spiky))
             for name, column in columns.items():
                 column[~unusable] = getattr(found, name)
         return Explanation(**columns)
 
-    def _read_new(self, X: Passages) -> tuple[Signatures, Bools]:
+    def _read_new(self, X: Passages) -> tuple[Floats | Signatures, Bools]:
         check_is_fitted(self)
-        signatures, flaws = _read(X)
-        if (layout := _layout(X, signatures)) != self._layout:
+        passages, flaws = _read(X)
+        if _layout(passages) != self._layout:
             raise ValueError(
-                f"These passages have {layout} samples, bands, frames and conditions, but the "
-                f"fitted ones had {self._layout}. Align both to the same reference."
+                f"These passages have {_describe(_layout(passages))}, but the fitted ones had "
+                f"{_describe(self._layout)}. Align both to the same reference."
             )
-        return signatures, self._is_unusable(flaws)
+        return passages, self._is_unusable(flaws)
 
     def _is_unusable(self, flaws: Ints) -> Bools:
         if self._still_is_usual:
@@ -120,11 +125,27 @@ class DamageDetector(BaseEstimator):  # type: ignore[misc]
         return np.where(unusable, "unusable", "unscored" if self.baseline_ is None else verdicts)
 
 
-def _read(X: Passages) -> tuple[Signatures, Ints]:
-    """The signatures and the flaw of each row."""
-    if isinstance(X, Signatures):
-        signatures, flaws = X, np.zeros(len(X), np.int8)
-    else:
+@dataclass(frozen=True)
+class _Rows:
+    """The usable rows, summarised only when asked for, so that a large batch is never copied."""
+
+    passages: Floats | Signatures
+    usable: Ints
+    spiky: bool
+
+    def __len__(self) -> int:
+        return len(self.usable)
+
+    def __getitem__(self, rows: Ints) -> Signatures:
+        chosen = self.passages[self.usable[rows]]
+        if isinstance(chosen, Signatures):
+            return chosen
+        return summarise(clip_spikes(chosen) if self.spiky else chosen)
+
+
+def _read(X: Passages) -> tuple[Floats | Signatures, Ints]:
+    """The checked passages, and the flaw of each."""
+    if not isinstance(X, Signatures):
         rows = check_array(
             X,
             dtype=(np.float64, np.float32),
@@ -132,16 +153,21 @@ def _read(X: Passages) -> tuple[Signatures, Ints]:
             ensure_min_samples=0,
             ensure_min_features=MIN_SAMPLES,
         )
-        signatures, flaws = summarise(rows), find_flaws(rows)
-    total = signatures.waveforms.sum(axis=1) + signatures.powers.sum(axis=(1, 2))
-    if signatures.conditions is not None:
-        total = total + signatures.conditions.sum(axis=1)
-    flaws[signatures.waveforms.max(axis=1) == signatures.waveforms.min(axis=1)] = Flaw.DEAD
-    flaws[~np.isfinite(total)] = Flaw.MISSING
-    return signatures, flaws
+        return rows, find_flaws(rows)
+    finite = np.isfinite(X.waveforms).all(axis=1) & np.isfinite(X.powers).all(axis=(1, 2))
+    if X.conditions is not None:
+        finite &= np.isfinite(X.conditions).all(axis=1)
+    dead = X.waveforms.max(axis=1) == X.waveforms.min(axis=1)
+    return X, np.select([~finite, dead], [Flaw.MISSING, Flaw.DEAD], Flaw.NONE)
 
 
-def _layout(X: Passages, signatures: Signatures) -> tuple[int, ...]:
-    n_samples = np.shape(X.waveforms if isinstance(X, Signatures) else X)[1]
-    n_conditions = 0 if signatures.conditions is None else signatures.conditions.shape[1]
-    return n_samples, *signatures.powers.shape[1:], n_conditions
+def _layout(passages: Floats | Signatures) -> tuple[int, ...]:
+    if not isinstance(passages, Signatures):
+        return (passages.shape[1],)
+    n_conditions = 0 if passages.conditions is None else passages.conditions.shape[1]
+    return passages.waveforms.shape[1], *passages.powers.shape[1:], n_conditions
+
+
+def _describe(layout: tuple[int, ...]) -> str:
+    units = ("samples", "bands", "frames", "conditions")
+    return ", ".join(f"{count} {unit}" for count, unit in zip(layout, units, strict=False))

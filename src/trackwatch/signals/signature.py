@@ -8,7 +8,7 @@ from scipy.fft import dct, idct
 from trackwatch.arrays import Array, Floats
 from trackwatch.signals.bands import band_powers, lowest_frequency
 
-WAVEFORM_LENGTH = 256
+WAVEFORM_LENGTH = 2048
 MAX_FRAMES = 32
 MIN_FRAME_SAMPLES = 12
 BANDS_PER_OCTAVE = 2
@@ -52,9 +52,14 @@ def summarise(passages: Floats, conditions: Floats | None = None) -> Signatures:
         chunk = passages[rows].astype(np.float64)
         with np.errstate(invalid="ignore"):
             chunk -= chunk.mean(axis=1, keepdims=True)
-            waveforms[rows] = idct(dct(chunk, norm="forward")[:, :length], norm="forward")
+            waveforms[rows] = chunk if length == n_samples else _smooth(chunk, length)
             powers[rows] = band_powers(chunk, edges, n_frames)
     return Signatures(waveforms, powers, edges * n_samples, conditions)
+
+
+def _smooth(passages: Floats, length: int) -> Floats:
+    smooth: Floats = idct(dct(passages, norm="forward")[:, :length], norm="forward")
+    return smooth
 
 
 def _band_edges(lowest: float) -> Floats:
