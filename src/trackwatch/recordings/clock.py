@@ -13,11 +13,11 @@ from trackwatch.recordings.names import channel_key, names_identifier, names_pla
 from trackwatch.recordings.numerals import to_numbers
 from trackwatch.recordings.periods import month_in_path
 
-LABVIEW_EPOCH_S = -2_082_844_800
-
+_LABVIEW_EPOCH_S = -2_082_844_800
 _UNITS_S = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
 _UNIT = re.compile(r"(?:^|[ _(\[/])(?:(m|u|μ|n|milli|micro|nano)s(?:ec(?:ond)?s?)?|(min))[)\]]?$")
 _PREFIXES = {"milli": "m", "micro": "u", "μ": "u", "nano": "n"}
+_LONGEST_STEP_S = 600
 _UNIX_S = (7.9e8, 2.9e9)  # 1995 to 2061.
 _LABVIEW_S = (2.9e9, 4.4e9)  # Counted from 1904, these are 1995 to 2043.
 # Days as spreadsheets and MATLAB count them: their range from 1995 to 2061, and 1 January 1970.
@@ -33,6 +33,7 @@ class Clock:
         self._dates = DateReader(request.path, settings.day_first, month_in_path(request.path))
         self._last_s: float | None = None
         self._scale, self._origin_s, self._local = 1.0, first.start_s, False
+        self._written = False
         self.columns: tuple[int, ...] = ()
         """The columns that the time takes up: none, one, or a date and a time of day."""
         self.dated = first.start_s is not None
@@ -142,12 +143,12 @@ class Clock:
         """Take up the unit and origin under which these numbers are dates of our times, if any."""
         middle, step = np.median(sample), np.median(np.diff(sample)) if len(sample) > 1 else 0.0
         for scale in (1.0, 1e-3, 1e-6, 1e-9):
-            if _UNIX_S[0] < middle * scale < _UNIX_S[1]:
-                if named or (0 <= step * scale <= 600 and sample[-1] > sample[0]):
-                    self._scale, self._origin_s = scale, None
-                    return True
+            advances = 0 <= step * scale <= _LONGEST_STEP_S and sample[-1] > sample[0]
+            if _UNIX_S[0] < middle * scale < _UNIX_S[1] and (named or advances):
+                self._scale, self._origin_s = scale, None
+                return True
         if named and _LABVIEW_S[0] < middle < _LABVIEW_S[1]:
-            self._scale, self._origin_s = 1.0, LABVIEW_EPOCH_S
+            self._scale, self._origin_s = 1.0, _LABVIEW_EPOCH_S
             return True
         for low, high, epoch in _SERIAL_DAYS:
             # Read as seconds, these steps would be a rate above 20 kHz.

@@ -27,17 +27,20 @@ class Columns:
         self._clock = Clock(first, request)
         self._channels: dict[int, str] = {}
         self._texts: dict[int, str] = {}
-        unnamed = [index for index, name in enumerate(first.names) if not name]
-        headerless = len(unnamed) == len(first.names)
+        headerless = not any(n for i, n in enumerate(first.names) if i not in self._clock.columns)
         for index, name in enumerate(first.names):
             column = first.columns[index]
             if index in self._clock.columns:
                 continue
-            if _is_text(name, column) or (not name and index == 0 and _counts_rows(column)):
+            if _is_text(name, column) or (index == 0 and not name and _counts_rows(column)):
                 self._texts[index] = name or f"column {index + 1}"
             elif self._clock.columns and names_time(name) and _rises(column):
                 self._texts[index] = name  # A second clock.
-            elif name or headerless or not np.isnan(column.astype(float, copy=False)).all():
+            elif (
+                name
+                or headerless
+                or (column != "" if column.dtype == object else column == column).any()
+            ):
                 self._channels[index] = name or str(len(self._channels) + 1)
         self._refuse_twins()
         self._channels = {i: name for i, name in self._channels.items() if request.wants(name)}
@@ -60,9 +63,10 @@ class Columns:
 
     def _values(self, table: Table, notes: list[str]) -> Floats:
         indices = list(self._channels)
-        if isinstance(table.columns, np.ndarray) and indices:
-            adjacent = indices[-1] - indices[0] == len(indices) - 1
-            block = table.columns[slice(indices[0], indices[-1] + 1) if adjacent else indices]
+        matrix = table.matrix
+        before = len(table.columns) - (0 if matrix is None else len(matrix))
+        if matrix is not None and matrix.dtype.kind != "O" and indices and indices[0] >= before:
+            block = matrix[as_slice([index - before for index in indices])]
             return block.astype(_float_type([block]), copy=False)
         columns = [table.columns[index] for index in indices]
         values = np.empty((len(columns), len(table.columns[0])), _float_type(columns))
@@ -85,6 +89,11 @@ class Columns:
                 self._request.path,
                 f"has more than one column named {twins[0]!r}. Give each column its own name.",
             )
+
+
+def as_slice(rows: list[int]) -> slice | list[int]:
+    """An index for these ascending rows, which needs no copy if they are adjacent."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
 
 
 def _float_type(columns: Sequence[Array]) -> type[np.float32] | type[np.float64]:

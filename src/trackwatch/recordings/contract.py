@@ -19,9 +19,11 @@ class Table:
 
     names: Sequence[str]
     """Empty strings where the file has no name for a column."""
-    columns: Sequence[Array] | Array
-    """Each holds numbers, `datetime64` or `str` objects. A matrix has one row for each."""
+    columns: Sequence[Array]
+    """Each holds numbers, `datetime64` or `str` objects."""
     first_row: int = 0
+    matrix: Array | None = None
+    """The last columns again, as the rows of one array, which then need not be copied."""
     units: Sequence[str] = ()
     decimal: str = "."
     """The decimal mark of numbers that are still text."""

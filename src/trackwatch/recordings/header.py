@@ -11,6 +11,9 @@ from trackwatch.recordings.numerals import is_missing, is_number
 
 Row = Sequence[str]
 
+HEAD_ROWS = 300
+"""So many rows reach past any instrument's preamble."""
+
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/°%²].*|-|[mkuµμn]?(s|m|g|v|a|n|pa|hz|e|ε|strain)|(micro|milli)\w+|sec\w*"
     r"|deg\w*|ft|feet|kts?|knots|fpm|kg|volts?|counts?|units?|utc|text|ts|rn|smp|avg",

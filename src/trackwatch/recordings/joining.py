@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from trackwatch.recordings.columns import as_slice
 from trackwatch.recordings.findings import Passages, Silence
 from trackwatch.recordings.lane import Lane
 from trackwatch.recordings.stretches import Stretch
@@ -47,7 +48,7 @@ class Joiner:
         for lane, rows in rows_of.items():
             names = [areas[row] for row in rows]
             lane = self._narrow(lane, names)
-            part, missing, seam = self._fit(lane, stretch.of(_as_slice(rows)))
+            part, missing, seam = self._fit(lane, stretch.of(as_slice(rows)))
             if seam:
                 seams[seam] = None
             if missing is None:
@@ -57,7 +58,7 @@ class Joiner:
                 lane.append(part, missing)
         for first in range(0, len(unjoined), _AREAS_IN_A_LANE):
             rows = unjoined[first : first + _AREAS_IN_A_LANE]
-            self._open([areas[row] for row in rows], stretch.of(_as_slice(rows)))
+            self._open([areas[row] for row in rows], stretch.of(as_slice(rows)))
         yield from seams
         yield from self._search_full_windows(stretch)
 
@@ -113,8 +114,3 @@ class Joiner:
         patient = not full or sum(lane.n_bytes for lane in lanes) < _HELD_BYTES
         for lane in full:
             yield from lane.search(self._touched, final=False, patient=patient)
-
-
-def _as_slice(rows: list[int]) -> slice | list[int]:
-    """Adjacent rows can be had without a copy."""
-    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows

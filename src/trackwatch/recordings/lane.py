@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trackwatch.recordings.findings import Passage, Passages, Silence
+from trackwatch.recordings.sampling import rounded_rate_hz
 from trackwatch.recordings.stretches import Stretch
 from trackwatch.recordings.window import Window
 from trackwatch.signals.cutting import LONGEST_PAUSE_S, Span, find_passages
@@ -116,7 +117,7 @@ class Lane:
                 yield from _end_silence(progress)
         for index, items in sorted(found.items()):
             part = self._parts[index]
-            yield Passages(part.file, self.dated, float(f"{1 / part.step_s:.7g}"), tuple(items))
+            yield Passages(part.file, self.dated, rounded_rate_hz(part.step_s), tuple(items))
         keep_from = n if final else max(0, keep_from - round(_LEAD_S * rate_hz))
         self._parts = window.parts_since(keep_from)
         self._offset += keep_from

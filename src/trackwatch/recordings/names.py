@@ -9,8 +9,9 @@ _TIME = re.compile(
     r"|(^|[ _])(utc|gmt|epoch|unix|clock|elapsed|secs?|seconds?)($|[ _])"
 )
 _IDENTIFIER = re.compile(
-    r"(.*[ _.-])?(id|index|idx|no|nr|num|number|record|row|sample|scan|counter|seq|month|year"
-    r"|flight|tail|icao24|callsign|squawk|registration)\.?|flightid|#|unnamed: 0|__index_level_0__"
+    r"(.*[ _.-])?(id|index|idx|no|nr|num|number|record|row|sample|scan|counter|seq|flight|tail)\.?"
+    r"|(year[ _]?)?month|year|icao24|callsign|squawk|registration|flightid|#|unnamed: 0"
+    r"|__index_level_0__"
 )
 _PLACE = re.compile(
     r"(met(er|re)s?|km|distance|chainage|mileage|position|lat|latitude|lon|long|longitude|alt"

@@ -10,6 +10,7 @@ import numpy as np
 from trackwatch.arrays import Array, Floats
 from trackwatch.errors import FileError
 
+SET_DECIMAL = 'Set decimal to "," or "." in config.yaml.'
 MISSING = frozenset(["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "nat", "null", "none"])
 
 _NUMBER = {

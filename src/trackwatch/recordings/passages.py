@@ -56,7 +56,7 @@ class _Reader:
         self._dated = Joiner(dated=True, touched=self._touched)
 
     def read(self) -> Iterator[Finding]:
-        for file in self._listing.files:
+        for file in self._files:
             undated = Joiner(dated=False, touched=self._touched)
             notes: list[str] = []
             seams: list[Seam] = []
@@ -87,9 +87,7 @@ class _Reader:
             if time_s is None:
                 raise FileError(piece.source, NO_RATE)
             if not (cadence := cadence_of(time_s, cadence)):
-                raise FileError(
-                    piece.source, "its time does not advance, so it has no sample rate."
-                )
+                raise FileError(piece.source, "its time does not advance, so it has no rate.")
             if not piece.dated or self._start_s <= time_s[0] < self._end_s:
                 notes += piece.notes + (() if number else _columns_left_out(piece))
             else:

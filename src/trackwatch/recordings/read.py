@@ -14,25 +14,26 @@ from trackwatch.recordings.contract import Request, Table
 from trackwatch.recordings.limits import MAX_VALUES_AT_ONCE, check_size
 from trackwatch.recordings.names import channel_key
 from trackwatch.recordings.recording import Recording, Survey
-from trackwatch.recordings.sampling import find_cadence
+from trackwatch.recordings.sampling import find_cadence, rounded_rate_hz
 from trackwatch.recordings.settings import ReadSettings
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 NEARLY_EMPTY = 0.01
 """A column with values in a smaller share of the rows is not a channel."""
 
 # Any other suffix is taken for text, since loggers make up their own.
 _FORMATS = {
     "parquet": ".parquet .pq .parq",
-    "excel": ".xlsx .xlsm .xls .ods",
+    "excel": " ".join(WORKBOOKS),
     "json_records": ".json .jsonl .ndjson",
     "matlab": ".mat",
     "hdf5": ".h5 .hdf5 .hdf .he5",
     "tdms": ".tdms",
-    "fibre": ".sgy .segy",
+    "fibre": ".sgy .segy .das .raw",
 }
 _NOT_RECORDINGS = (
-    ".md .rst .pdf .doc .docx .pptx .html .xml .yaml .yml .toml .ini .cfg .py .m .r .sh .ipynb .png "
-    ".jpg .jpeg .svg .zip .7z .tar .db .tdms_index .tmp .bak .part .crdownload"
+    ".md .rst .pdf .doc .docx .pptx .html .xml .yaml .yml .toml .ini .cfg .py .m .r .sh .ipynb "
+    ".png .jpg .jpeg .svg .zip .7z .tar .db .tdms_index .tmp .bak .part .crdownload"
 )
 
 
@@ -88,10 +89,12 @@ def _survey(request: Request) -> Survey | None:
             ordered &= not any(len(set(text[[0, -1]])) > 1 for text in piece.texts.values())
             times += [float(piece.time_s.min()), float(piece.time_s.max())]
             if rate_hz is None and (cadence := find_cadence(piece.time_s)):
-                rate_hz = 1 / cadence.step_s
-    if partial and not (ordered and (filled > n_rows // 2).all()):
+                rate_hz = rounded_rate_hz(cadence.step_s)
+    if partial and not (ordered and (filled >= NEARLY_EMPTY * n_rows).all()):
         return None
-    enough = (filled >= NEARLY_EMPTY * n_rows).tolist()
+    # Each column of an instrument's matrix is a sensor, even a dead one.
+    sensors = table.matrix is not None and len(table.matrix) > 1
+    enough = ((filled >= NEARLY_EMPTY * n_rows) | sensors).tolist()
     channels = tuple(name for name, kept in zip(piece.channels, enough, strict=False) if kept)
     notes += [
         f"column {name} is nearly empty, so it is left out"

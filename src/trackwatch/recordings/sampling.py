@@ -45,3 +45,8 @@ def find_cadence(time_s: Floats) -> Cadence | None:
         kept = kept[ticks[0] : ticks[-1]]  # The first and last ticks are only partly there.
     step_s = float(kept.mean())
     return Cadence(step_s, slack_s, np.flatnonzero(broken) + 1) if step_s > 0 else None
+
+
+def rounded_rate_hz(step_s: float) -> float:
+    """The rate, without the digits that are only the rounding of Unix times."""
+    return float(f"{1 / step_s:.6g}")

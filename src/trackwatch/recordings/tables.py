@@ -9,13 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from python_calamine import CalamineError
 
 from trackwatch.arrays import Floats
 from trackwatch.errors import FileError
 from trackwatch.recordings.dates import DateReader, local_to_unix, read_stamp
+from trackwatch.recordings.formats.excel import as_text, read_sheet
 from trackwatch.recordings.limits import check_size
 from trackwatch.recordings.names import channel_key
 from trackwatch.recordings.numerals import decimal_mark, to_numbers
+from trackwatch.recordings.read import WORKBOOKS
 from trackwatch.recordings.settings import ReadSettings
 from trackwatch.recordings.textfile import find_delimiter, open_text
 
@@ -30,7 +33,7 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
     """
     try:
         rows = _read_rows(path, required)
-    except (OSError, csv.Error) as error:
+    except (OSError, csv.Error, CalamineError) as error:
         cause = getattr(error, "strerror", None) or error
         raise FileError(path, f"cannot be read ({cause}).") from error
     rows = {
@@ -92,6 +95,8 @@ def parse_numbers(table: pd.DataFrame, column: str, path: Path) -> Floats:
 
 
 def _read_rows(path: Path, required: Sequence[str]) -> dict[int, list[str]]:
+    if path.suffix.lower() in WORKBOOKS:
+        return {line: as_text(row) for line, row in enumerate(read_sheet(path)[0], start=1)}
     with open_text(path) as file:
         text = file.block(MAX_TABLE_CHARS + 1)
     check_size(path, len(text), MAX_TABLE_CHARS, "characters")

@@ -12,7 +12,7 @@ from typing import IO, cast
 from charset_normalizer import from_bytes
 
 from trackwatch.errors import FileError
-from trackwatch.recordings.limits import MAX_EXPANSION, MAX_LINE_CHARS, check_size
+from trackwatch.recordings.limits import MAX_LINE_CHARS, check_size, check_unpacked
 
 # Left to choose among all code pages, the detector reads a micro sign as Chinese.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
@@ -53,8 +53,7 @@ class TextFile:
         last_line = len(text) - 1 - text.rfind("\n", 0, len(text) - 1)
         check_size(self._path, last_line, MAX_LINE_CHARS, "characters in a line")
         self._chars += len(text)
-        limit = MAX_EXPANSION * self._size + 50_000_000
-        check_size(self._path, self._chars, limit, "characters when unpacked")
+        check_unpacked(self._path, self._chars)
         return text
 
     def skip_to_tail(self, n_chars: int) -> bool:

@@ -18,7 +18,7 @@ _NUMBERS = {
 
 
 def read(request: Request) -> Iterator[Table]:
-    """Yield the file in batches of rows. A survey takes the signals' statistics for their values."""
+    """Yield the file in batches of rows. A survey reads only the signals' statistics."""
     with pq.ParquetFile(request.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
         schema = file.schema_arrow
         types = dict(zip(schema.names, schema.types, strict=True))

@@ -15,14 +15,13 @@ from trackwatch.errors import FileError
 from trackwatch.recordings.contract import Request, Table
 from trackwatch.recordings.formats import labview, peak_log
 from trackwatch.recordings.frames import column_arrays
-from trackwatch.recordings.header import find_header, is_total
+from trackwatch.recordings.header import HEAD_ROWS, find_header, is_total
 from trackwatch.recordings.limits import MAX_CHANNELS, check_size
 from trackwatch.recordings.names import names_identifier, names_time
-from trackwatch.recordings.numerals import decimal_mark
+from trackwatch.recordings.numerals import SET_DECIMAL, decimal_mark
 from trackwatch.recordings.textfile import TextFile, find_delimiter, open_text, split_line
 
 _HEAD_CHARS = 1 << 16
-_HEAD_LINES = 300  # Longer than instruments' preambles.
 _LARGEST_BLOCK_CHARS = 1 << 25
 _COMMENTS = ("#", "%", "//", "```")
 _COMMENT_LINES = re.compile(r"^[ \t]*(#(?![A-Z/]+[!?0A])|%|//|```).*\n?", re.MULTILINE)
@@ -42,11 +41,11 @@ def read(request: Request) -> Iterator[Table]:
     """Yield the file in blocks of lines."""
     with open_text(request.path, request.settings.encoding) as file:
         head = file.block(_HEAD_CHARS)
-        while head.count("\n") < _HEAD_LINES and len(head) < _LARGEST_BLOCK_CHARS // 8:
+        while head.count("\n") < HEAD_ROWS and len(head) < _LARGEST_BLOCK_CHARS // 8:
             if not (more := file.block(len(head))):
                 break
             head += more
-        lines = head.split("\n", _HEAD_LINES)[:_HEAD_LINES]
+        lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
         if peak_log.is_peak_log(lines):
             yield from peak_log.read_blocks(_blocks(file, head, replace(request, ends_only=False)))
             return
@@ -96,8 +95,7 @@ def _find_layout(lines: Sequence[str], skipped: int, request: Request) -> _Layou
     if not any(names) and header.first_row:
         names = _commented_names(lines[header.first_row - 1], delimiter, len(names)) or names
     data = rows[header.first_row :]
-    remedy = 'Set decimal to "," or "." in config.yaml.'
-    decimal = settings.decimal or decimal_mark(chain.from_iterable(data), path, remedy)
+    decimal = settings.decimal or decimal_mark(chain.from_iterable(data), path, SET_DECIMAL)
     text_columns = [
         index
         for index, name in enumerate(names)
