@@ -51,8 +51,8 @@ def test_unclear_labels_are_refused(tmp_path, rows, message):
     [
         ({}, "either damaged_since or labels"),
         ({"damaged_since": "2026-03-15", "labels": "x"}, "either damaged_since or labels"),
-        ({"damaged_since": 2026}, "not a bare number"),
-        ({"damaged_since": "20260315"}, "not a bare number"),
+        ({"damaged_since": 2026}, "a date such as"),
+        ({"damaged_since": "03/04/2026"}, "a date such as"),
         ({"damaged_since": "2026-03-15", "areas": ["A", " a"]}, "two different areas"),
     ],
 )

@@ -13,7 +13,7 @@ from trackwatch.paper.draw import draw_passages
 from trackwatch.paper.results import Draw
 from trackwatch.paper.scenarios import run_scenarios
 from trackwatch.paper.settings import PaperSettings
-from trackwatch.paper.sources import PaperPlan, Reach, Source
+from trackwatch.paper.sources import PaperPlan, Source
 from trackwatch.recordings.listing import Listing
 from trackwatch.recordings.settings import ReadSettings
 from trackwatch.report.page import write_report
@@ -46,15 +46,19 @@ def line(tmp_path_factory):
     return root, stock
 
 
-def draw(line, folder, *, archived=(), root=None, standard=None, **settings):
+def plan(line, folder, archived=()):
     sources = []
     for month in MONTHS:
         files = tuple(name for name in line[1] if name.startswith(month))
         listing = folder / f"{month}.json"
         listing.write_text(Listing(month=month, files=files).model_dump_json())
         sources.append(Source(month=month, name="0", listing=listing, archived=month in archived))
+    return PaperPlan(sources=sources)
+
+
+def draw(line, folder, *, archived=(), root=None, standard=None, **settings):
     draw_passages(
-        PaperPlan(sources=sources),
+        plan(line, folder, archived),
         root=root or line[0],
         reading=ReadSettings(),
         standard=standard,
@@ -156,11 +160,14 @@ def test_a_named_standard_decides_the_train_type(line, archive):
         draw(line, **archive, standard="nowhere.csv")
 
 
-def test_a_full_pool_reads_no_further(line, tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "POOL_SIZE", {"healthy": 250, "damaged": 35})
-    draw(line, tmp_path)
-    assert sorted(path.name for path in (tmp_path / "kept").iterdir()) == MONTHS[:3]
-    assert Reach.model_validate_json((tmp_path / "reach.json").read_text()).last_month == "2025-03"
+def test_a_full_pool_reads_only_the_months_nearest_the_damage(line, tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "POOL_SIZE", {"healthy": 70, "damaged": 10})
+    settings = PaperSettings(areas=AREAS, damaged_since="2025-03-20")
+    kept = tmp_path / "kept"
+    found = pool.gather_pool(plan(line, tmp_path), line[0], ReadSettings(), settings, kept)
+    assert [len(group) for group in found.groups.values()] == [70, 10, 70, 10]
+    assert sorted(path.name for path in kept.iterdir()) == ["2025-02", "2025-03"]
+    assert found.last_month == "2025-03"
 
 
 def test_severity_curves_rise_with_the_damage(tmp_path, monkeypatch):

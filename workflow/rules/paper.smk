@@ -1,4 +1,4 @@
-"""The track paper's experiments on two areas of the line, and its figures and tables."""
+# The track paper's experiments on two areas of the line, and its figures and tables.
 
 from trackwatch.paper.sources import PaperPlan
 from trackwatch.planning.history import HISTORY

@@ -98,7 +98,7 @@ def gather_pool(
     if lost:
         notes.append(
             f"The raw files of {', '.join(sorted(lost))} were archived before these areas were "
-            "studied, so none of their passages could be used."
+            "studied, so their passages could not be used."
         )
     later = {"damaged"} if settings.damaged_since else set(LABELS)
     return Pool(groups, None if lacking() & later or UNDATED in visited else max(visited), notes)
@@ -133,7 +133,8 @@ def _read(
         for passage in found.items:
             if passage.cut_short or find_flaw(passage.samples) != Flaw.NONE:
                 continue
-            samples = passage.samples - passage.level
+            drift = np.linspace(passage.level, passage.end_level, len(passage.samples))
+            samples: Floats = passage.samples - drift
             if len(samples) > MOST_SAMPLES:
                 samples = resample(samples, MOST_SAMPLES)
             yield Candidate(

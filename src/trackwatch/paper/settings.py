@@ -1,6 +1,6 @@
 """The `paper` section of the configuration."""
 
-from datetime import date, datetime, time
+from datetime import datetime
 from typing import Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
@@ -25,10 +25,12 @@ class PaperSettings(Section):
 
     @field_validator("damaged_since", mode="before")
     @classmethod
-    def _start_of_day(cls, value: object) -> object:
-        if str(value).replace(".", "", 1).isdigit():  # It would be taken for Unix time.
-            raise ValueError("write a date such as 2026-03-15, not a bare number")
-        return datetime.combine(value, time()) if type(value) is date else value
+    def _iso_date(cls, value: object) -> datetime | None:
+        # Left to pydantic, a year would be read as seconds since 1970.
+        try:
+            return None if value is None else datetime.fromisoformat(str(value))
+        except ValueError:
+            raise ValueError("write a date such as 2026-03-15") from None
 
     @model_validator(mode="after")
     def _two_areas_and_one_source_of_labels(self) -> Self:

@@ -14,7 +14,7 @@ from trackwatch.storage import write_csv
 # Each runs from damage that no method sees to about the worst that the simulator has.
 SEVERITIES: dict[DamageKind, tuple[float, ...]] = {
     "ringing": (0.01, 0.03, 0.06, 0.1, 0.3, 1.0),
-    "softening": (0.01, 0.03, 0.06, 0.1, 0.3, 1.0),
+    "softening": (0.001, 0.003, 0.01, 0.03, 0.1, 1.0),
     "coupling": (0.1, 0.3, 0.5, 0.7, 0.9, 0.97),
 }
 N_SEEDS = 4
@@ -36,7 +36,7 @@ def measure_severity(
             ]
     curves = (
         pd.DataFrame(rows)
-        .groupby(["kind", "severity", "method"], sort=False, as_index=False)
+        .groupby(["kind", "severity", "method"], sort=False)
         .agg(
             damage_f1=("damage_f1", "mean"),
             damage_recall=("damage_recall", "mean"),
@@ -45,6 +45,7 @@ def measure_severity(
             false_alarm_rate=("false_alarm_rate", "mean"),
         )
         .round(2)
+        .reset_index()
         .assign(seeds=N_SEEDS, data="simulated")
     )
     write_csv(curves, table)

@@ -38,7 +38,7 @@ def plan_paper(run: Run, line: Chain, reach: Path) -> PaperPlan:
         run.stamp("paper/draw_passages", recipe=recipe, shards=shards)
     return PaperPlan(
         sources=tuple(
-            Source(month=name, name=shard, listing=Path(listing), archived=month.archived)
+            Source(month=name, name=shard, listing=Path(listing), archived=shard in line.frozen)
             for name, month in line.months.items()
             for shard, listing in zip(month.shards, line.files(name, "listing.json"), strict=True)
         )

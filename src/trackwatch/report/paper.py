@@ -15,7 +15,7 @@ def paper_chapter(folder: Path, *, simulated: bool) -> Chapter:
     """Present the tables and figures in the paper's results folder."""
     summary = Summary.model_validate_json((folder / "summary.json").read_bytes())
     metrics = pd.DataFrame(summary.metrics).astype(dict.fromkeys(METRIC_COLUMNS, float))
-    recall = metrics.loc[metrics["metric"] == "damage_recall", list(METHODS)].mean()
+    f1 = metrics.loc[metrics["metric"] == "damage_f1", list(METHODS)].mean()
     table = metrics.assign(metric=metrics["metric"].map(METRICS)).rename(
         columns={"metric": "Metric (%)", **METRIC_COLUMNS}
     )
@@ -27,8 +27,8 @@ def paper_chapter(folder: Path, *, simulated: bool) -> Chapter:
     return Chapter(
         anchor="paper",
         title="Track paper",
-        headline=f"The published rule finds {recall['gsppca']:.0f} % of the damaged passages, "
-        f"the damage detector {recall['damage_detector']:.0f} %",
+        headline=f"Mean damage F1: {f1['gsppca']:.0f} % by the published rule, "
+        f"{f1['damage_detector']:.0f} % by the damage detector",
         body=render(
             "paper.html",
             summary=summary,

@@ -21,8 +21,8 @@ def draw_figures(draw: Path, *, fits: Path, simulated: bool, folder: Path) -> No
     single, across = ("A", "B"), ("A-B", "B-A")
     confusion = partial(scores.confusion_matrices, found)
     figures: dict[str, tuple[float, Callable[[Figure], None]]] = {
-        "figure03_raw_signals": (4.2, partial(signals.examples, passages, passages.raw)),
-        "figure04_aligned_signals": (4.2, partial(signals.examples, passages, passages.aligned)),
+        "figure03_raw_signals": (5.0, partial(signals.examples, passages, passages.raw)),
+        "figure04_aligned_signals": (5.0, partial(signals.examples, passages, passages.aligned)),
         "figure05_principal_components": (6.5, partial(signals.components, passages, found)),
         "figure06_gsppca_single_area": (3.0, partial(confusion, "gsppca", single)),
         "figure07_metrics_single_area": (3.4, partial(scores.metric_bars, found, single)),

@@ -107,7 +107,7 @@ def relevance_ranking(fits: Fits, figure: Figure) -> None:
         values, damaged = relevance[ranking], IS_DAMAGED[ranking]
         axes.plot(ranks[~damaged], values[~damaged], ".", c=BLUE, ms=3, label="Healthy")
         axes.plot(ranks[damaged], values[damaged], "x", c=RED, ms=5, label="Damaged")
-        axes.set_ylim(-0.04, 1.06)
+        axes.ticklabel_format(axis="y", useOffset=False)
     figure.supylabel("Relevance", size="medium")
     for axes in panels[2:]:
         axes.set_xlabel("Rank of the passage")

@@ -5,9 +5,9 @@ from matplotlib.figure import Figure
 
 from trackwatch.arrays import Floats
 from trackwatch.paper.results import IS_DAMAGED, SCENARIOS, Draw, Fits
-from trackwatch.report.figures import BLUE, GREEN, GREY, ORANGE, RED
+from trackwatch.report.figures import BLUE, GREY, ORANGE, RED
 
-_EXAMPLE_COLOURS = (BLUE, ORANGE, GREEN)
+_EXAMPLES = 3
 
 
 def _time_s(draw: Draw, n_samples: int) -> Floats:
@@ -20,16 +20,18 @@ def _area(draw: Draw, area: int) -> str:
 
 
 def examples(draw: Draw, signals: Floats, figure: Figure) -> None:
-    """Figures 3 and 4: the first few passages drawn for each area and label."""
-    grid = figure.subplots(2, 2, sharex=True, sharey="row")
+    """Figures 3 and 4: the first few passages drawn for each area and label, on one scale."""
+    time_s = _time_s(draw, signals.shape[1])
+    spacing = np.ptp(draw.aligned, axis=1).max()
+    grid = figure.subplots(2, 2, sharex=True, sharey=True)
     for (area, damaged), axes in np.ndenumerate(grid):
-        for row, colour in zip(
-            draw.rows(area, damaged=bool(damaged)), _EXAMPLE_COLOURS, strict=False
-        ):
-            axes.plot(_time_s(draw, signals.shape[1]), signals[row], c=colour, lw=0.5, alpha=0.85)
+        shown = signals[draw.rows(area, damaged=bool(damaged))[:_EXAMPLES]]
+        stacked = shown.T / spacing - np.arange(_EXAMPLES)
+        axes.plot(time_s, stacked, c=(BLUE, RED)[damaged], lw=0.5)
+        axes.set_yticks(-np.arange(_EXAMPLES), np.arange(_EXAMPLES) + 1)
         axes.set_title(f"{_area(draw, area)}, {'damaged' if damaged else 'healthy'}")
     figure.supxlabel("Time (s)", size="medium")
-    figure.supylabel("Signal (the recordings' units)", size="medium")
+    figure.supylabel(f"Passage (set {spacing:,.4g} units apart)", size="medium")
 
 
 def components(draw: Draw, fits: Fits, figure: Figure) -> None:
@@ -59,7 +61,7 @@ def explanation(draw: Draw, fits: Fits, figure: Figure) -> None:
         passages = draw.aligned[draw.scenario("AB"[area])]
         passages = passages / passages.std(axis=1, keepdims=True)
         passages /= np.abs(np.median(passages, axis=0)).max()
-        low, high = np.percentile(passages[~IS_DAMAGED], [1, 99], axis=0)
+        low, high = np.percentile(passages[~IS_DAMAGED], [5, 95], axis=0)
         by_score = np.flatnonzero(IS_DAMAGED)[fits.scores[scenario, IS_DAMAGED].argsort()]
         column = by_score[len(by_score) // 2]
         score = fits.scores[scenario, column]
@@ -67,16 +69,18 @@ def explanation(draw: Draw, fits: Fits, figure: Figure) -> None:
 
         for axes in (whole, detail):
             axes.fill_between(
-                time_s, low, high, color=GREY, alpha=0.5, lw=0, label="98 % of healthy passages"
+                time_s, low, high, color=GREY, alpha=0.5, lw=0, label="90 % of healthy passages"
             )
             axes.plot(time_s, passages[column], c=RED, lw=0.5, label="A damaged passage")
         verdict = "abnormal" if score > fits.threshold else "not flagged"
         whole.set_title(f"{_area(draw, area)}: score {score:.1f}, {verdict}")
         if np.isfinite(start_s):
-            whole.axvspan(start_s, end_s, color=ORANGE, alpha=0.25, lw=0, label="Departs most")
-            middle_s, reach_s = (start_s + end_s) / 2, time_s[-1] / 25
+            whole.axvspan(start_s, end_s, color=ORANGE, alpha=0.15, lw=0, label="Departs most")
+            outside = np.maximum(passages[column] - high, low - passages[column])
+            outside[(time_s < start_s) | (time_s > end_s)] = -np.inf
+            middle_s, reach_s = time_s[outside.argmax()], time_s[-1] / 30
             detail.set_xlim(middle_s - reach_s, middle_s + reach_s)
-            detail.set_title(f"Near {middle_s:.1f} s, at {low_hz:,.0f} to {high_hz:,.0f} Hz")
+            detail.set_title(f"Detail: {low_hz:,.0f} to {high_hz:,.0f} Hz")
     for axes in grid[1]:
         axes.set_xlabel("Time (s)")
     figure.supylabel("Signal over its usual height", size="medium")
