@@ -42,12 +42,8 @@ class _Reader:
     def __init__(
         self, root: Path, listing: Listing, settings: ReadSettings, channels: list[str] | None
     ) -> None:
-        self._root, self._listing, self._settings, self._channels = (
-            root,
-            listing,
-            settings,
-            channels,
-        )
+        self._root, self._files = root, listing.files
+        self._settings, self._channels = settings, channels
         self._start_s = -math.inf if listing.start_s is None else listing.start_s - _ROUNDING_S
         self._end_s = math.inf if listing.end_s is None else listing.end_s - _ROUNDING_S
         self._spellings: dict[str, str] = {}
