@@ -32,8 +32,10 @@ def launch(config_file: Path, options: Sequence[str]) -> bool:
     parser, arguments = _parse(config_file.parent, options)
     if (arguments.cores, arguments.jobs) == (None, None):
         arguments.cores = parse_cores("all")
+    if arguments.report:
+        arguments.report = Path(arguments.report).absolute()
     progress = _Progress()
-    if not (arguments.dryrun or arguments.verbose or arguments.lint):
+    if not (arguments.dryrun or arguments.verbose):
         logger.addFilter(progress)
     try:
         succeeded: bool = args_to_api(arguments, parser)
@@ -84,6 +86,7 @@ class _Progress(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
         self.idle = False
+        self._started = False
         self._jobs: dict[int, str] = {}
         self._finished = ""
 
@@ -91,6 +94,10 @@ class _Progress(logging.Filter):
         """Whether to show the record, which may have been reworded."""
         facts = vars(record)
         match facts.get("event"):
+            case LogEvent.WORKFLOW_STARTED:
+                self._started = True
+            case _ if not self._started:  # Such as --lint or --list-rules, which run no job.
+                return not str(record.msg).startswith("Assuming unrestricted shared filesystem")
             case LogEvent.RUN_INFO if "stats" in facts:
                 return _reword(record, f"{facts['stats']['total']:,} jobs to run.")
             case LogEvent.JOB_INFO:

@@ -20,6 +20,8 @@ rule cut_passages:
         LOGS / "cut_passages/{month}-{shard}.log",
     wildcard_constraints:
         shard=LINE.live,
+    # The oldest month first, so that the chain of months can start while the rest are read.
+    priority: lambda w: -list(LINE.months).index(w.month)
     conda:
         ENVIRONMENT
     threads: 1
@@ -45,6 +47,7 @@ rule identify_trains:
         state=TRACK_MONTH / "trains.npz",
     log:
         LOGS / "identify_trains/{month}.log",
+    priority: 1
     localrule: TRACK.is_small
     conda:
         ENVIRONMENT
@@ -77,6 +80,7 @@ rule score_areas:
         state=TRACK_MONTH / "block-{block}.npz",
     log:
         LOGS / "score_areas/{month}-{block}.log",
+    priority: 1
     conda:
         ENVIRONMENT
     threads: 1
@@ -110,6 +114,7 @@ rule judge_line:
         state=TRACK_MONTH / "line.npz",
     log:
         LOGS / "judge_line/{month}.log",
+    priority: 1
     localrule: TRACK.is_small
     conda:
         ENVIRONMENT
