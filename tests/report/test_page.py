@@ -124,9 +124,10 @@ def test_a_first_look_names_the_odd_recordings(build, tmp_path):
     passages = tmp_path / "undated" / "passages.parquet"
     passages.parent.mkdir()
     rows = [("a.csv", 0.1, "normal"), ("b.csv", None, "unusable"), ("c.csv", 7.0, "abnormal")]
-    pd.DataFrame(rows, columns=["recording", "score", "status"]).to_parquet(passages)
+    table = pd.DataFrame(rows, columns=["recording", "score", "status"])
+    table.assign(reason=["", "clipped", "rings"]).to_parquet(passages)
     text = build(month("undated", {"1": "learning"}), passages=[passages]).text
-    assert "c.csv 1 0 7.0 b.csv 0 1" in text
+    assert "c.csv 1 0 7.0 rings b.csv 0 1 \N{EN DASH} clipped" in text
     assert "a.csv" not in text
 
 
@@ -164,6 +165,12 @@ def test_skip_lists_are_merged_and_stay_text_in_a_spreadsheet(build, tmp_path):
     assert (tmp_path / "skipped.csv").read_text() == "file,reason\n'=a,cut off\nb,empty\n"
     assert "2 files left out" in page.text
     assert "Hello" in page.text
+
+
+def test_a_remark_on_every_file_does_not_bury_a_corrupt_one(build):
+    rows = [(f"{k:03}.csv", "column 3 is empty") for k in range(500)] + [("z.csv", "is corrupt")]
+    text = build(skipped=[rows]).text
+    assert text.index("z.csv is corrupt") < text.index("and 490 more column 3 is empty")
 
 
 def test_only_simulated_data_is_marked(build):

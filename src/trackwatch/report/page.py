@@ -9,7 +9,7 @@ import pandas as pd
 from trackwatch.report.markup import Chapter, counted, render
 from trackwatch.storage import atomic, write_csv
 
-SKIPPED_SHOWN = 200
+REASONS_SHOWN, FILES_SHOWN = 200, 10
 
 
 def write_report(
@@ -64,11 +64,18 @@ def _merge_skipped(lists: Sequence[Path]) -> pd.DataFrame:
 
 def _skipped_chapter(skipped: pd.DataFrame, notes: Sequence[str]) -> Chapter:
     files = skipped["file"].nunique()
+    by_reason: dict[str, list[str]] = {}
+    for file, reason in zip(skipped["file"], skipped["reason"], strict=True):
+        by_reason.setdefault(reason, []).append(file)
+    # Rare reasons come first, so that a remark on every file does not bury a corrupt one.
+    reasons = sorted(by_reason.items(), key=lambda item: len(item[1]))
     return Chapter(
         anchor="skipped",
         title="Skipped data",
         headline=f"{counted(files, 'file')} left out, whole or in part"
         if files
         else "No file was left out",
-        body=render("skipped.html", skipped=skipped, notes=notes, shown=SKIPPED_SHOWN),
+        body=render(
+            "skipped.html", reasons=reasons, notes=notes, shown=REASONS_SHOWN, named=FILES_SHOWN
+        ),
     )

@@ -131,19 +131,21 @@ def _changes(evidence: Evidence, before: Mapping[str, str]) -> list[Change]:
 
 
 def _odd_recordings(passages: Path) -> pd.DataFrame:
-    """The recordings with abnormal or unusable passages, those with the most first."""
+    """The recordings with the most abnormal or unusable passages, and the worst one's reason."""
     odd = pd.read_parquet(
         passages,
-        columns=["recording", "score", "status"],
+        columns=["recording", "score", "status", "reason"],
         filters=[("status", "in", ["abnormal", "unusable"])],
     )
     abnormal = odd["status"] == "abnormal"
     marked = odd.assign(abnormal=abnormal, unusable=~abnormal, score=odd["score"].where(abnormal))
-    table = marked.groupby("recording", observed=True, as_index=False).agg(
-        abnormal=("abnormal", "sum"), unusable=("unusable", "sum"), score=("score", "max")
+    table = (
+        marked.sort_values("score", ascending=False)
+        .groupby("recording", observed=True, as_index=False)
+        .agg({"abnormal": "sum", "unusable": "sum", "score": "first", "reason": "first"})
+        .sort_values(["abnormal", "unusable", "score"], ascending=False)
     )
-    table = table.sort_values(["abnormal", "unusable", "score"], ascending=False)
-    return table.set_axis(["Recording", "Abnormal", "Unusable", "Highest score"], axis="columns")
+    return table.set_axis(["Recording", "Abnormal", "Unusable", "Highest score", "Why"], axis=1)
 
 
 def _month_name(month: str) -> str:
