@@ -71,6 +71,7 @@ rule publish_flights:
         skipped=WORK / "flights/skipped.parquet",
     log:
         LOGS / "publish_flights.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

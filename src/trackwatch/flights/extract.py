@@ -22,7 +22,7 @@ def extract_flights(
 ) -> None:
     """Write the phase of each flight that the listing owns, and the files that cannot be used."""
     left_out: list[tuple[str, str]] = []
-    write_flights(list(_flights(Listing.read(listing), settings, left_out)), phases)
+    write_flights(_flights(Listing.read(listing), settings, left_out), phases)
     write_parquet(pd.DataFrame(left_out, columns=["file", "reason"], dtype="string"), skipped)
 
 

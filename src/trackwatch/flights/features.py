@@ -11,6 +11,7 @@ from trackwatch.flights.history import Flight
 from trackwatch.flights.identity import Identity, column_text, compared_channels
 from trackwatch.flights.settings import FlightSettings
 from trackwatch.flights.traces import Trace
+from trackwatch.recordings.periods import month_of
 from trackwatch.recordings.recording import Recording
 
 _YEAR, _NUMBER = r"(?P<year>(?:19|20)\d\d)", r"(?P<month>0?[1-9]|1[0-2])"
@@ -35,14 +36,15 @@ def holds_features(recording: Recording, settings: FlightSettings) -> bool:
     has_months = column_text(recording, settings.month_column) is not None
     if recording.time_s is None:
         return has_months or each_its_own
-    return has_months and each_its_own
+    return each_its_own and (has_months or recording.dated)
 
 
 def row_months(recording: Recording, settings: FlightSettings) -> list[str]:
-    """Each row's `YYYY-MM`, or none at all if the table has no month column."""
+    """Each row's `YYYY-MM`, or none at all if the table has neither months nor dates."""
     texts = column_text(recording, settings.month_column)
     if texts is None:
-        return []
+        times_s = recording.time_s if recording.dated and recording.time_s is not None else ()
+        return [month_of(time_s, settings.timezone) for time_s in times_s]
     months = {}
     for text in dict.fromkeys(texts):
         match = next(filter(None, (form.fullmatch(text.casefold()) for form in _MONTH_FORMS)), None)

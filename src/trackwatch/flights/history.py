@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -41,13 +42,17 @@ class Flight:
     group: str = ""
     end_s: float = math.nan
     """The Unix time at which its phase ends; NaN without dates."""
+    anchor: str = ""
+    """In words, such as `the end`. Empty for a row of features."""
     before_s: float = 0.0
     after_s: float = 0.0
-    """How much of the flight was recorded on each side of the anchor; 0 for a row of features."""
+    """How much of the flight was recorded on each side of the anchor."""
     problem: str = ""
     """Why it cannot be used; empty if it can."""
     traces: Mapping[str, Trace] = field(default_factory=dict)
     """By the name that the file gives the parameter."""
+    curves: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    """Not stored: the traces on a model's grid, with a row for each of its parameters."""
 
     def by_key(self) -> dict[str, Trace]:
         """The traces by a key that is the same however a file spells the name."""
@@ -74,17 +79,17 @@ def unique_names(flights: Sequence[Flight], timezone: str) -> list[Flight]:
 _PLAIN = {
     each.name: pa.float64() if each.name.endswith("_s") else pa.string()
     for each in fields(Flight)
-    if each.name != "traces"
+    if each.name not in ("traces", "curves")
 }
 _SCHEMA = pa.schema(_PLAIN | {"traces": pa.list_(pa.struct(_TRACES))}, _FORMAT)
 
 
-def write_flights(flights: Sequence[Flight], path: Path) -> None:
+def write_flights(flights: Iterable[Flight], path: Path) -> None:
     """Write a Parquet file with a row for each flight."""
     with atomic(path) as scratch, pq.ParquetWriter(scratch, _SCHEMA, compression="zstd") as file:
-        for start in range(0, len(flights), _ROWS_AT_ONCE):
-            rows = [_row(flight) for flight in flights[start : start + _ROWS_AT_ONCE]]
-            file.write_table(pa.Table.from_pylist(rows, _SCHEMA))
+        rows = map(_row, flights)
+        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+            file.write_table(pa.Table.from_pylist(batch, _SCHEMA))
 
 
 def _row(flight: Flight) -> dict[str, object]:
@@ -95,20 +100,15 @@ def _row(flight: Flight) -> dict[str, object]:
     return vars(flight) | {"traces": traces}
 
 
-def read_flights(paths: Iterable[Path]) -> list[Flight]:
-    """Read what `write_flights` wrote, in order."""
-    return [flight for path in paths for flight in _read(path)]
-
-
-def _read(path: Path) -> Iterable[Flight]:
+def read_flights(path: Path) -> Iterator[Flight]:
+    """Read what `write_flights` wrote, a few hundred flights at a time."""
     try:
         file = pq.ParquetFile(path)
-        batches = list(file.iter_batches(_ROWS_AT_ONCE))
     except pa.ArrowInvalid as error:
         raise FileError(path, "this history file is damaged. Restore it, or delete it.") from error
     if file.schema_arrow.metadata != _FORMAT:
         raise FileError(path, "was written by another version of trackwatch. Upgrade trackwatch.")
-    for batch in batches:
+    for batch in file.iter_batches(_ROWS_AT_ONCE):
         traces = batch["traces"].flatten()
         times, values, gaps = (_pieces(traces.field(n)) for n in ("time_s", "values", "gaps_s"))
         names, steps = (traces.field(n).to_pylist() for n in ("parameter", "step_s"))

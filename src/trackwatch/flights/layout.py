@@ -50,14 +50,14 @@ class Layout(BaseModel, frozen=True):
         """A moment of the grid in words."""
         offset_s = float(self.grid_s[index])
         if abs(offset_s) < 1e-6:
-            return f"at {self.anchor}"
+            return f"{'at' if self.anchor in ('the start', 'the end') else 'when'} {self.anchor}"
         return f"{duration(abs(offset_s))} {'before' if offset_s < 0 else 'after'} {self.anchor}"
 
     def sample(self, flight: Flight) -> Floats | str:
         """The flight's curves, of shape (parameters, samples), or why it has none."""
-        if flight.problem:
-            return flight.problem
-        if bool(self.anchor) != (flight.before_s + flight.after_s > 0):
+        if not self.parameters:
+            return "has no values"
+        if self.anchor != flight.anchor:
             kinds = "a row of features", "a recording"
             return (
                 f"is {kinds[not self.anchor]}, but each other flight is {kinds[bool(self.anchor)]}"
@@ -91,9 +91,9 @@ class Layout(BaseModel, frozen=True):
 
 def choose_layout(flights: Sequence[Flight], settings: FlightSettings) -> Layout:
     """Settle what the config leaves open, from flights that have no problem."""
-    recorded = [flight for flight in flights if flight.before_s + flight.after_s > 0]
+    recorded = [flight for flight in flights if flight.anchor]
     timed = 2 * len(recorded) >= len(flights)
-    alike = recorded if timed else [f for f in flights if f.before_s + f.after_s == 0]
+    alike = recorded if timed else [f for f in flights if not f.anchor]
     columns: dict[str, list[Trace]] = {}
     for flight in alike:
         for key, trace in flight.by_key().items():
@@ -134,7 +134,7 @@ def choose_layout(flights: Sequence[Flight], settings: FlightSettings) -> Layout
         parameters=parameters,
         angles=angles,
         discrete=named(settings.discrete, _seems_discrete),
-        anchor=_anchor_words(settings),
+        anchor=settings.phase.anchor_words,
         start_s=start_s,
         end_s=end_s,
         samples=settings.samples,
@@ -149,15 +149,6 @@ def duration(seconds: float) -> str:
 
 def _common_length_s(lengths_s: Sequence[float]) -> float:
     return sorted(lengths_s)[int((1 - COMMON) * len(lengths_s))]
-
-
-def _anchor_words(settings: FlightSettings) -> str:
-    event = settings.phase.anchor
-    if isinstance(event, str):
-        return f"the {event}"
-    if event.falls_below is None:
-        return f"{event.parameter} rising above {event.rises_above:g}"
-    return f"{event.parameter} falling below {event.falls_below:g}"
 
 
 def _seems_angle(key: str, traces: Sequence[Trace]) -> bool:

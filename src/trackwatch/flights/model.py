@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
 from trackwatch.arrays import Array, Bools, Floats, Ints
 from trackwatch.flights.layout import Layout
-from trackwatch.flights.marks import Mark, marks_from_arrays, marks_to_arrays
+from trackwatch.flights.marks import Departures, Mark, marks_from_arrays, marks_to_arrays
 from trackwatch.flights.profiles import PEAK_DIMENSIONS, Profiles
 from trackwatch.flights.reduction import Reduction
 from trackwatch.flights.settings import FlightSettings
@@ -47,8 +48,13 @@ class Assessment:
         """The worse of the two scores. Above 1 is abnormal."""
         return np.maximum(self.position_scores, self.peak_scores)
 
-    def __getitem__(self, which: Bools) -> "Assessment":
-        return Assessment(*(values[which] for values in vars(self).values()))
+    @cached_property
+    def departures(self) -> Departures:
+        """Where each flight stands out."""
+        return Departures.of(self.layers - self.expected, self.deviations)
+
+    def __getitem__(self, which: Bools | Ints) -> "Assessment":
+        return Assessment(*(getattr(self, each.name)[which] for each in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,7 @@ class GroupModel:
         positions, layers = _describe(self.reduction, curves)
         rate = mixture_options(settings).false_alarm_rate
         clusters, scores = self.mixture.assess(positions, rate)
+        clusters = self.profiles.likest(layers, clusters, scores > 1)
         expected, spreads = self.profiles.expect(layers, clusters)
         deviations = (layers - expected) / spreads
         peaks = (deviations[:, 1] ** 2).max(axis=(1, 2))

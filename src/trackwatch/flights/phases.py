@@ -97,6 +97,7 @@ def cut_phase(rows: Rows, name: str, month: str, settings: FlightSettings) -> Fl
         month=month,
         group=rows.group,
         end_s=min(anchor_s + end_s, last_s) if rows.dated else math.nan,
+        anchor=settings.phase.anchor_words,
         before_s=anchor_s - first_s,
         after_s=last_s - anchor_s,
         problem=problem or ("has only one sample" if first_s == last_s else ""),

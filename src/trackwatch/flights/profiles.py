@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trackwatch.arrays import Floats, Ints
+from trackwatch.arrays import Bools, Floats, Ints
 from trackwatch.models.clustering.moments import Moments
 
 PEAK_DIMENSIONS = 10
@@ -69,16 +69,28 @@ class Profiles:
         index = np.where(known, np.searchsorted(self.ids, ids), len(self.ids))
         return self.moments.joined(self.moments[[0]].scaled(0.0))[index]
 
-    def expect(self, layers: Floats, clusters: Ints) -> tuple[Floats, Floats]:
-        """The mean and the standard deviation that apply to each flight, in the flights' shape.
+    def likest(self, layers: Floats, clusters: Ints, doubtful: Bools) -> Ints:
+        """The clusters, with the doubtful ones replaced by those that the flights most resemble.
 
-        A flight whose cluster has no profile yet is held against the nearest one.
+        Far out, the most probable cluster is merely the widest. Here a flight that matches a
+        profile in all but one respect belongs to it, however large that one departure is.
         """
+        doubtful = doubtful | ~np.isin(clusters, self.ids)
+        shape = (-1, *layers.shape[1:])
+        means, variances = self.moments.means.reshape(shape), self._variances(shape)
+        common = np.average(variances[:, 0], axis=0, weights=self.moments.counts)
+        costs = [
+            np.log1p((layers[doubtful, 0] - m) ** 2 / common).sum(axis=(1, 2)) for m in means[:, 0]
+        ]
+        clusters = clusters.copy()
+        clusters[doubtful] = self.ids[np.argmin(costs, axis=0)]
+        return clusters
+
+    def expect(self, layers: Floats, clusters: Ints) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation that apply to each flight, in the flights' shape."""
         shape = (-1, *layers.shape[1:])
         means, variances = self.moments.means.reshape(shape), self._variances(shape)
         index = np.searchsorted(self.ids, clusters)
-        for flight in np.flatnonzero(~np.isin(clusters, self.ids)):
-            index[flight] = np.argmin(((layers[flight] - means) ** 2).sum(axis=(1, 2, 3)))
         offsets, variances = layers - means[index], variances[index]
         # Straight axes follow a curved pattern only so far: the further out, the more they miss.
         explained = np.abs(offsets[:, 0] - offsets[:, 1]).max(axis=-1, keepdims=True)

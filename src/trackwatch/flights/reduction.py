@@ -16,8 +16,8 @@ _TYPICAL = 0.9
 _FEATURE_KNEE = 3.0
 """Ready-made features, such as a kurtosis, have long tails. Past this they go on a log scale."""
 _SWITCH_BLUR = 0.08
-"""Discrete parameters are blurred over this share of the phase, so that a switch that comes a little
-late is a small departure, and one that comes very late a large one."""
+"""Discrete parameters are blurred over this share of the phase, so that a switch that comes a
+little late is a small departure, and one that comes very late a large one."""
 _WILDEST = 1e6
 """Larger deviations are all alike, and would only cost precision."""
 

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from trackwatch.arrays import Floats
 from trackwatch.feedback import Feedback
 from trackwatch.flights.history import Flight, read_flights, unique_names, write_flights
 from trackwatch.flights.layout import Layout, choose_layout
@@ -69,12 +68,15 @@ def score_flights(
         work.marked = arrays["marked"].tolist()
         for number, group in enumerate(arrays["groups"].tolist()):
             work.models[group] = GroupModel.from_arrays(below(arrays, str(number)))
+    earlier = [
+        _prepare(work, f) for f in (read_flights(previous_waiting) if previous_waiting else ())
+    ]
+    current = [_prepare(work, flight) for path in phases for flight in read_flights(path)]
+    current.sort(key=lambda flight: flight.name)
     groups = defaultdict(list)
-    earlier = read_flights([previous_waiting] if previous_waiting else [])
-    current = sorted(read_flights(phases), key=lambda flight: flight.name)
     for flight in earlier + unique_names(current, settings.timezone):
-        if flight.problem or (settings.group_by and not flight.group):
-            _refuse(work, flight, flight.problem or f"has no value of {settings.group_by}")
+        if flight.problem:
+            _refuse(work, flight)
         else:
             groups[flight.group].append(flight)
     for group in sorted(groups):
@@ -89,24 +91,54 @@ def score_flights(
     work.summary.write(summary)
 
 
+def _prepare(work: _Month, flight: Flight) -> Flight:
+    """Find what is wrong with a flight. If its model exists, swap its traces for its curves."""
+    settings = work.settings
+    if not settings.group_by:
+        flight = replace(flight, group="")
+    if flight.anchor not in ("", settings.phase.anchor_words):
+        problem = f"was archived with its phase anchored elsewhere ({flight.anchor})"
+    else:
+        problem = f"has no value of {settings.group_by}" * bool(
+            settings.group_by and not flight.group
+        )
+    if problem := flight.problem or problem:
+        return replace(flight, problem=problem, traces={})
+    model = work.models.get(flight.group)
+    return _sampled(model.layout, flight) if model else flight
+
+
+def _sampled(layout: Layout, flight: Flight) -> Flight:
+    curves = layout.sample(flight)
+    if isinstance(curves, str):
+        return replace(flight, problem=curves, traces={})
+    return replace(flight, curves=curves, traces={})
+
+
 def _begin(work: _Month, group: str, flights: Sequence[Flight]) -> None:
     needed = work.settings.min_flights
     layout = choose_layout(flights, work.settings)
-    usable, curves, refused = _sample(layout, flights)
-    for flight, reason in refused:
-        _refuse(work, flight, reason)
+    usable = []
+    for flight in (_sampled(layout, flight) for flight in flights):
+        if flight.problem:
+            _refuse(work, flight)
+        else:
+            usable.append(flight)
     complete = len(flights) >= needed and len(usable) >= _USABLE_SHARE * needed
     if not complete:
         work.waiting += flights
     if not complete and len(usable) < _FEWEST_SCORED:
         of_group = f" of {group}" if group else ""
-        reason = f"too few usable flights{of_group} so far to compare; {min(needed, _FEWEST_SCORED)} are needed"
+        fewest = min(needed, _FEWEST_SCORED)
+        reason = f"too few usable flights{of_group} so far to compare; {fewest} are needed"
         work.verdicts += [FlightVerdict.of(flight, "unscored", reason) for flight in usable]
         return
     marked = list(work.marked)
-    model, assessed = GroupModel.fit(curves, layout, work.settings)
+    model, assessed = GroupModel.fit(
+        np.array([flight.curves for flight in usable]), layout, work.settings
+    )
     model, likes = apply_feedback(model, usable, assessed, _feedback_on(work, usable))
-    work.verdicts += judge(model, usable, curves, assessed, likes)
+    work.verdicts += judge(model, usable, assessed, likes)
     if complete:
         work.models[group] = model
     else:
@@ -127,30 +159,16 @@ def _begin(work: _Month, group: str, flights: Sequence[Flight]) -> None:
 
 def _advance(work: _Month, group: str, flights: Sequence[Flight]) -> None:
     model = work.models[group]
-    usable, curves, refused = _sample(model.layout, flights)
-    for flight, reason in refused:
-        _refuse(work, flight, reason)
-    if not usable:
-        return
-    assessed = model.assess(curves, work.settings)
-    model, likes = apply_feedback(model, usable, assessed, _feedback_on(work, usable))
+    assessed = model.assess(np.array([flight.curves for flight in flights]), work.settings)
+    model, likes = apply_feedback(model, flights, assessed, _feedback_on(work, flights))
     work.models[group] = model = model.learn(assessed[worth_learning(likes)], work.settings)
-    work.verdicts += judge(model, usable, curves, assessed, likes)
+    work.verdicts += judge(model, flights, assessed, likes)
     for event in model.mixture.events:
         work.summary.changes.append(Change(group=group, month=work.name, **event._asdict()))
 
 
-def _sample(
-    layout: Layout, flights: Sequence[Flight]
-) -> tuple[list[Flight], Floats, list[tuple[Flight, str]]]:
-    """The usable flights, their curves, and the others with the reason for each."""
-    sampled = [(flight, layout.sample(flight)) for flight in flights]
-    usable = [(flight, curves) for flight, curves in sampled if not isinstance(curves, str)]
-    refused = [(flight, reason) for flight, reason in sampled if isinstance(reason, str)]
-    return [flight for flight, _ in usable], np.array([curves for _, curves in usable]), refused
-
-
-def _refuse(work: _Month, flight: Flight, reason: str) -> None:
+def _refuse(work: _Month, flight: Flight) -> None:
+    reason = flight.problem
     work.verdicts.append(FlightVerdict.of(flight, "unusable", reason))
     for key in work.feedback.keys() & subject_keys(flight.name, flight.month):
         work.summary.feedback_problems[key] = (

@@ -43,6 +43,17 @@ class Phase(Section):
     after_s: NonNegativeFloat | None = None
     """How long after the anchor the window ends."""
 
+    @property
+    def anchor_words(self) -> str:
+        """The anchor, as a sentence would name it."""
+        event = self.anchor
+        if isinstance(event, str):
+            return f"the {event}"
+        which = "first " if event.occurrence == "first" else ""
+        if event.falls_below is None:
+            return f"{event.parameter} {which}rises above {event.rises_above:g}"
+        return f"{event.parameter} {which}falls below {event.falls_below:g}"
+
     @model_validator(mode="after")
     def _lies_within_the_flight(self) -> Self:
         if self.anchor == "start" and self.before_s:

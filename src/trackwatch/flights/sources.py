@@ -124,7 +124,11 @@ def survey(path: Path, settings: FlightSettings) -> Survey:
     if found.dated and found.start_s is not None and found.end_s is not None:
         if month_of(found.start_s, settings.timezone) == month_of(found.end_s, settings.timezone):
             return found
-    elif found.start_s is not None and settings.sample_rate_hz is None:
+    elif (
+        found.start_s is not None
+        and not settings.sample_rate_hz
+        and settings.month_column == "month"
+    ):
         return found
     contents = read_contents(path, settings)
     if contents.features:

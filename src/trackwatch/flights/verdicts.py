@@ -17,6 +17,8 @@ from trackwatch.storage import atomic
 
 _RARE_SHARE = 0.1
 """Confirming an event in a cluster with a smaller share than this confirms the whole cluster."""
+_NEARLY_ODD = 0.8
+"""From this score on, being like a confirmed event is enough to be flagged."""
 _CURVES_KEPT = 60
 """For the report: this many flights of each cluster, and as many odd ones, in each month."""
 
@@ -70,20 +72,22 @@ def apply_feedback(
     own = {}
     for index, row in feedback.items():
         confirmed, cluster = row.verdict == Verdict.CONFIRMED, int(assessed.clusters[index])
-        settled = confirmed and assessed.scores[index] <= 1 and shares[cluster] < _RARE_SHARE
-        deviations = assessed.deviations[index]
+        settled = confirmed and assessed.scores[index] <= 1 and shares.get(cluster, 1) < _RARE_SHARE
+        offsets = assessed.departures.offsets[index]
         own[index] = Mark(
-            flights[index].name, confirmed, row.note, deviations, cluster if settled else -1
+            flights[index].name, confirmed, row.note, offsets, cluster if settled else -1
         )
     model = replace(model, marks=(*model.marks, *own.values()))
     likes: list[Mark | None] = [None] * len(flights)
     # Only flights that stand out at all can be like a mark, and those are few.
     odd = np.flatnonzero(
-        (assessed.scores > 0.6) | np.isin(assessed.clusters, [mark.cluster for mark in model.marks])
+        (assessed.scores > _NEARLY_ODD)
+        | np.isin(assessed.clusters, [mark.cluster for mark in model.marks])
     )
+    candidates = assessed[odd]
     # A confirmed event outranks an acceptable kind, and an earlier mark a later one.
     for mark in sorted(model.marks, key=lambda mark: not mark.confirmed) if len(odd) else ():
-        for index in odd[mark.matches(assessed.deviations[odd], assessed.clusters[odd])]:
+        for index in odd[mark.matches(candidates.departures, candidates.clusters)]:
             if mark.confirmed or assessed.scores[index] > 1:
                 likes[index] = likes[index] or mark
     return model, [own.get(index, like) for index, like in enumerate(likes)]
@@ -97,12 +101,12 @@ def worth_learning(likes: Sequence[Mark | None]) -> Bools:
 def judge(
     model: GroupModel,
     flights: Sequence[Flight],
-    curves: Floats,
     assessed: Assessment,
     likes: Sequence[Mark | None],
 ) -> list[FlightVerdict]:
     """The verdicts on flights that were assessed before `model` learnt from them."""
     clusters, later_scores = model.mixture.assess(assessed.positions, 0.01)
+    clusters = model.profiles.likest(assessed.layers, clusters, later_scores > 1)
     born = {event.cluster for event in model.mixture.events if event.kind == "born"}
     scores, verdicts = assessed.scores, []
     for index, (flight, like) in enumerate(zip(flights, likes, strict=True)):
@@ -112,13 +116,13 @@ def judge(
             cluster=int(clusters[index]),
             score=float(scores[index]),
             position=assessed.positions[index].astype(np.float32),
-            curves=curves[index].astype(np.float32).ravel(),
+            curves=flight.curves.astype(np.float32).ravel(),
         )
         reasons = [_likeness(flight, like)] if like else []
         if abnormal and not like and verdict.cluster in born and later_scores[index] <= 1:
             reasons.append(f"one of the first flights of the new cluster {verdict.cluster}")
         if scores[index] > 1 or (like and like.confirmed and like.cluster < 0):
-            parameter, moment, words = _oddest(model, curves[index], assessed, index)
+            parameter, moment, words = _oddest(model, flight.curves, assessed, index)
             reasons.append(words)
             verdict = replace(verdict, parameter=parameter, moment_s=moment)
         verdicts.append(replace(verdict, reason="; ".join(reasons)))
@@ -138,13 +142,7 @@ def _oddest(
     model: GroupModel, curves: Floats, assessed: Assessment, index: int
 ) -> tuple[str, float, str]:
     """The parameter and the moment at which a flight departs most, and that in words."""
-    deviations, layout = assessed.deviations[index], model.layout
-    # A large event also bends the reduced part, and so leaves echoes all over the remainder.
-    # Where the two layers agree in sign and both are large, the flight itself is odd.
-    agreement = np.maximum(deviations[0] * deviations[1], 0.0)
-    sizes = deviations[0] ** 2 + agreement
-    if assessed.peak_scores[index] > assessed.position_scores[index]:
-        sizes = deviations[1] ** 2 * (agreement > 0) + agreement
+    sizes, layout = np.abs(assessed.departures.deviations[index]), model.layout
     row, moment = divmod(int(np.argmax(sizes)), sizes.shape[1])
     which = int(model.reduction.owners[row])
     value = curves[which, moment]

@@ -117,7 +117,7 @@ def _phase(first: FirstPeriod) -> str:
     if not layout.anchor:
         return "ready-made features"
     length = duration(layout.end_s - layout.start_s)
-    return f"{length}, from {layout.moment(0)} to {layout.moment(-1)}".replace(" at ", " ")
+    return f"{layout.samples} moments over {length}, the first {layout.moment(0)}"
 
 
 def _clusters(flights: pd.DataFrame, changes: Sequence[Change]) -> pd.DataFrame:

@@ -44,6 +44,7 @@ def profiles(flights: pd.DataFrame, layout: Layout, *, simulated: bool) -> str:
             axes.set_title(layout.parameters[row])
             for position, (cluster, band) in enumerate(bands.items()):
                 _draw_band(axes, layout, band[:, row], colour(cluster), position)
+            _label_angles(axes, layout, row)
             if not layout.anchor:
                 axes.set_xticks(range(len(bands)), map(str, bands))
                 axes.set_xlabel("cluster")
@@ -143,6 +144,7 @@ def odd_flights(odd: pd.DataFrame, usual: pd.DataFrame, layout: Layout, *, simul
             if flight["parameter"] in layout.angles:
                 own = _beside(own, band[1])
             _draw_band(axes, layout, band, GREY, 0)
+            _label_angles(axes, layout, row)
             axes.set_title(f"{flight['flight'][-40:]}\n{flight['parameter']}")
             if layout.anchor:
                 axes.plot(_minutes(layout), own, color=RED)
@@ -164,7 +166,7 @@ def _band(curves: Floats, layout: Layout) -> Floats:
     turns = np.exp(1j * np.radians(curves[:, angles])).mean(axis=0)
     centre = np.unwrap(np.degrees(np.angle(turns)), period=360)
     # A heading of north is drawn near 360 whether it is reached from the east or the west.
-    centre -= 360 * np.floor((centre[:, -1:] - 20) / 360)
+    centre -= 360 * np.floor((np.median(centre, axis=1, keepdims=True) - 20) / 360)
     curves[:, angles] = _beside(curves[:, angles], centre)
     return np.asarray(np.quantile(curves, _BAND, axis=0))
 
@@ -182,9 +184,15 @@ def _draw_band(axes: Axes, layout: Layout, band: Floats, shade: str, position: i
     if layout.anchor:
         axes.fill_between(_minutes(layout), low, high, color=shade, alpha=0.18, linewidth=0)
         axes.plot(_minutes(layout), median, color=shade)
-        axes.set_xlabel(f"minutes from {layout.anchor}")
+        axes.set_xlabel(f"minutes (0: {layout.anchor})")
     else:
         axes.errorbar(position, median, [median - low, high - median], fmt="o", color=shade)
+
+
+def _label_angles(axes: Axes, layout: Layout, row: int) -> None:
+    if layout.parameters[row] in layout.angles:
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 3, 4.5, 9, 10]))
+        axes.yaxis.set_major_formatter(lambda degrees, _: f"{round(degrees, 3) % 360:g}°")
 
 
 def _panels(figure: Figure, count: int) -> list[Axes]:

@@ -67,7 +67,7 @@ def _learn(state: MixtureState, X: Floats, near: Bools, options: Options) -> Mix
         settled, state = state, lifecycle.add_clusters(state, new, int(state.ids[parent]))
         trial = fit_from(state.moments.pooled(fit.batch.scaled(0.0).joined(new)))
         gain = trial.log_likelihood - fit.log_likelihood
-        if gain < new.parameters_each or trial.batch.counts[-1] < least:
+        if gain < new.parameters_each or trial.batch.counts[len(model) :].min() < least - 0.5:
             state = settled
             break
         fit = trial
