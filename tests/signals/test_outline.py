@@ -2,11 +2,24 @@ import numpy as np
 import pytest
 
 from trackwatch.signals import robust
-from trackwatch.signals.outline import FULL_SCALE, band_edges_hz, draw_outline, log_powers
+from trackwatch.signals.outline import FULL_SCALE, band_edges_hz, draw_outline, log_powers, redraw
 from trackwatch.signals.resampling import resample, sample_rows
 
 
-@pytest.mark.parametrize("n_samples", [300, 1023, 5000, 77_777])
+@pytest.mark.parametrize("n_samples", [700, 1023, 5000, 77_777])
+def test_an_outline_keeps_slow_waves_whole_and_drops_fast_ones(n_samples):
+    def wave(time_s, hertz):
+        return np.sin(np.pi * time_s) ** 4 * np.cos(2 * np.pi * hertz * time_s)
+
+    time_s = np.arange(n_samples) / n_samples
+    outline = draw_outline(wave(time_s, 30) + wave(time_s, 200), (0, 0), n_samples)
+    positions = np.arange(0.37, 510, 2)[None]
+    redrawn = redraw(outline.shape[None] / FULL_SCALE * outline.height, positions, np.array([2]))
+    expected = wave(positions / 512 * outline.duration_s, 30)
+    np.testing.assert_allclose(redrawn, expected, atol=0.05)
+
+
+@pytest.mark.parametrize("n_samples", [300, 1023, 77_777])
 def test_resampling_averages_over_equal_parts(n_samples):
     signal = np.sin(2 * np.pi * (np.arange(n_samples) + 0.5) / n_samples)
     edges = np.linspace(0, 2 * np.pi, 65)

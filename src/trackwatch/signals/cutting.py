@@ -22,6 +22,7 @@ _BLOCKS_WANTED = 1024  # A short record gets shorter blocks, so that its quiet e
 _LAG = 8  # Curvature is the second difference over this many blocks.
 _WINDOW = 16  # Noise is measured over windows of this many blocks.
 _SCATTER = 6.0  # The power of quiet windows, of a few values each, differs by up to this factor.
+_NO_FLUKE = 200.0  # A window this much quieter than the next is the record's only quiet one.
 _CURVATURE_OVER_NOISE = 10.0
 _VIBRATION_OVER_NOISE = 2.0  # At a passage's edge. To find one takes twice as much.
 _NOISY_TURNS = 0.35  # White noise turns at two steps in three, and a smooth signal seldom.
@@ -55,7 +56,7 @@ class Span:
 def find_passages(values: Floats, rate_hz: float) -> list[Span]:
     """Find the passages in each row of `values`, in order of channel and time.
 
-    NaN counts as no activity. The noise is measured on the record itself, so at least 2 % of it
+    NaN counts as no activity. The noise is measured on the record itself, so at least 3 % of it
     must be quiet.
     """
     n_samples = values.shape[1]
@@ -130,9 +131,13 @@ def _median_of_three(rows: Floats) -> Floats:
 
 
 def _quietest(power: Floats, scatter: float) -> Floats:
-    """The mean power of each row's quiet windows: the quietest, and those that are like it."""
+    """The mean power of each row's quiet windows: a very quiet one, and those that are like it."""
     windows = block_means(power, _WINDOW)
-    quiet: Floats = np.fmin.reduce(windows, axis=1)
+    ordered = np.sort(windows, axis=1)
+    # In a long record the very quietest window is a fluke.
+    rank = np.count_nonzero(~np.isnan(ordered), axis=1) // 48
+    quiet: Floats = ordered[np.arange(len(ordered)), rank]
+    quiet = np.where(quiet > _NO_FLUKE * ordered[:, 0], ordered[:, 0], quiet)
     for _ in range(2):
         alike = windows <= scatter * quiet[:, None]
         quiet = windows.sum(axis=1, where=alike) / np.maximum(alike.sum(axis=1), 1)

@@ -114,6 +114,11 @@ class Template:
         for row, signal, length in zip(rows, signals, lengths.tolist(), strict=True):
             means = block_means(signal, min(self._fine, len(signal)))
             row[1 : length + 1] = means - _quiet_level(means)
+        # Detail near the grid's own spacing would not survive interpolation.
+        every = np.arange(len(rows))
+        ends = 2 * rows[every, [[1] * len(rows), lengths]]
+        rows[:, 1:-1] += (rows[:, :-2] + rows[:, 2:]) / 2
+        rows[:, 1], rows[every, lengths], rows[every, lengths + 1] = *ends, 0
         rows /= np.abs(rows).max(axis=1, keepdims=True) + np.finfo(np.float32).tiny
         return rows, lengths
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy import fft
 
 from trackwatch.arrays import Array, Floats
 from trackwatch.signals.bands import band_powers
-from trackwatch.signals.resampling import resample
+from trackwatch.signals.resampling import block_means, sample_rows
 
 OUTLINE_POINTS = 512
 N_BANDS = 12
@@ -21,6 +22,7 @@ FULL_SCALE = 32767
 """The stored value of a passage's height."""
 
 _ANCHOR_HZ = 500.0  # Band edges lie whole half-octaves from this, whatever the sample rate.
+_OVERSAMPLING = 3
 _STEPS_PER_NAT = 10  # Powers are stored in steps of 0.43 dB, down to 110 dB under the height.
 
 
@@ -28,6 +30,7 @@ _STEPS_PER_NAT = 10  # Powers are stored in steps of 0.43 dB, down to 110 dB und
 class Outline:
     """One passage, relative to its own height."""
 
+    duration_s: float
     height: float
     """The largest departure from the quiet level, in the signal's units."""
     shape: Array
@@ -40,15 +43,38 @@ class Outline:
 
 def draw_outline(samples: Floats, levels: tuple[float, float], rate_hz: float) -> Outline:
     """Outline a passage whose quiet level runs from `levels[0]` to `levels[1]`."""
-    signal = (samples - samples.dtype.type(levels[0])).astype(np.float32, copy=False)
-    shape = resample(signal, OUTLINE_POINTS) - (levels[1] - levels[0]) * _ramp()
+    block = max(1, len(samples) // (4 * OUTLINE_POINTS))
+    # Up to 2 % of the closing margin goes, to leave a length that the FFT is quick at.
+    n_blocks = fft.prev_fast_len(len(samples) // block)
+    signal = samples[: n_blocks * block] - samples.dtype.type(levels[0])
+    signal = signal.astype(np.float32, copy=False)
+    means = block_means(signal, block)
+    means -= np.arange(n_blocks, dtype=np.float32) * (
+        (levels[1] - levels[0]) * block / len(samples)
+    )
+    shape = fft.irfft(fft.rfft(means, norm="forward"), OUTLINE_POINTS, norm="forward")
     height = float(np.abs(shape).max()) or 1.0
     signal *= 1 / height
     top_edge, edges = _bands(rate_hz)
     powers = band_powers(signal, edges, N_FRAMES).ravel()
     steps = (np.log(powers + 1e-30) * -_STEPS_PER_NAT + 0.5).clip(0, 255)
     shape = np.rint(shape * (FULL_SCALE / height))
-    return Outline(height, shape.astype(np.int16), top_edge, steps.astype(np.uint8))
+    return Outline(
+        len(signal) / rate_hz, height, shape.astype(np.int16), top_edge, steps.astype(np.uint8)
+    )
+
+
+def redraw(shapes: Floats, positions: Floats, stretch: Floats) -> Floats:
+    """Outlines at new `positions`, each `stretch` points apart, without the detail that would alias.
+
+    Plain interpolation would blur a passage by an amount that depends on where its samples fell,
+    and the detector would see that.
+    """
+    spectra = fft.rfft(shapes, norm="forward")
+    cycles = np.arange(spectra.shape[1], dtype=np.float32) / OUTLINE_POINTS
+    spectra *= ((0.55 - cycles * stretch.astype(np.float32)[:, None]) * 4).clip(0, 1)
+    fine = fft.irfft(spectra, _OVERSAMPLING * OUTLINE_POINTS, norm="forward")
+    return sample_rows(fine, positions * _OVERSAMPLING)
 
 
 def band_edges_hz(top_edge: int) -> Floats:
@@ -82,8 +108,3 @@ def _bands(rate_hz: float) -> tuple[int, Floats]:
     # A measured rate may fall a little short of the nominal one.
     top_edge = math.floor(2 * math.log2(1.02 * rate_hz / 2 / _ANCHOR_HZ))
     return top_edge, band_edges_hz(top_edge) / rate_hz
-
-
-@lru_cache(maxsize=1)
-def _ramp() -> Floats:
-    return (np.arange(OUTLINE_POINTS) + 0.5) / OUTLINE_POINTS

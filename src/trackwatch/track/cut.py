@@ -73,12 +73,10 @@ def cut_passages(
 
 def _describe(passage: Passage, rate_hz: float) -> tuple[Any, ...]:
     samples, flaw = passage.samples, find_flaw(passage.samples)
-    if flaw is Flaw.MISSING:
-        samples = np.where(np.isfinite(samples), samples, passage.level)
     outline = draw_outline(samples, (passage.level, passage.end_level), rate_hz)
     outcome = Outcome.CUT_SHORT if passage.cut_short and flaw is Flaw.NONE else _OUTCOMES[flaw]
     return (
-        len(samples) / rate_hz,
+        outline.duration_s,
         outcome,
         passage.noise,
         outline.height,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trackwatch.arrays import Array, Bools, Floats
-from trackwatch.models.baseline import MIN_PASSAGES, Baseline, fit_baseline
+from trackwatch.models.baseline import MAX_DAMAGED, MIN_PASSAGES, Baseline, fit_baseline
 from trackwatch.signals.robust import median, spread
 from trackwatch.signals.signature import Signatures
 from trackwatch.track.columns import Columns, concatenate, take
@@ -26,6 +26,7 @@ _LATEST = 150  # The rest follow the seasons.
 _NEW_PER_MONTH = 80
 _SELF_SUFFICIENT = 30  # A shorter history is topped up from the passages that it is to score.
 _TOPPED_UP_TO = 100
+_VETTED = 0.08  # The share of a history, which verdicts have vetted, that may still be abnormal.
 _LEAST_BEND = 0.01  # A smaller change of speed than this is no excuse for an abnormal passage.
 
 
@@ -123,7 +124,10 @@ def score_passages(history: History, aligned: Columns) -> tuple[Healthy, Floats]
         return None
     passages = history.joined_by(take(aligned | {"score": np.zeros(count)}, own))
     vibration = np.nan_to_num(median(passages["vibration"].astype(np.float32)))
-    baseline, own_scores = fit_baseline(history.standard.signatures(passages, vibration))
+    signatures = history.standard.signatures(passages, vibration)
+    baseline, own_scores = fit_baseline(
+        signatures, max_damaged=MAX_DAMAGED if len(own) else _VETTED
+    )
     healthy = Healthy(history.standard, passages, vibration, baseline)
     scores = baseline.score(healthy.signatures(aligned))
     scores[own] = own_scores[len(history) :]

@@ -42,7 +42,9 @@ def profiles(aligned: Columns, noise: Floats, usual: Floats, standard: Standard)
 
     coherent = by_band(change * reference.conj()) / np.sqrt(by_band(abs(reference) ** 2) + 1e-12)
     rest = by_band(change.real**2 + change.imag**2) - abs(coherent) ** 2
-    powers = block_means(np.exp(aligned["vibration"]), N_FRAMES)
+    cells = np.fmax(np.exp(aligned["vibration"]), 0)
+    with np.errstate(invalid="ignore"):  # A band that was not recorded stays NaN.
+        powers = block_means(cells, N_FRAMES) / block_means(np.sign(cells), N_FRAMES)
 
     profile = np.empty((len(change), N_FEATURES), dtype=np.float32)
     profile[:, GAIN] = np.log(aligned["amplitude"])

@@ -14,14 +14,16 @@ from trackwatch.signals.outline import (
     OUTLINE_POINTS,
     band_edges_hz,
     log_powers,
+    redraw,
 )
-from trackwatch.signals.resampling import block_means, sample_rows
+from trackwatch.signals.resampling import sample_rows
 from trackwatch.signals.signature import Signatures
 from trackwatch.track.columns import Columns
 
 _FOUNDERS = 40  # The standard signal is the median of this many first passages.
 _TICKS = np.arange(OUTLINE_POINTS, dtype=np.float32)
 _POINTS_PER_FRAME = OUTLINE_POINTS // N_FRAMES
+_FRAME_TICKS = (np.arange(N_FRAMES) + 0.5) * _POINTS_PER_FRAME
 _VIBRATION_FROM = 120  # In cycles per passage: about where the aligned waveform's detail ends.
 _AT_ONCE = 128  # Passages are resampled in batches that fit the processor's cache.
 
@@ -57,29 +59,38 @@ class Standard:
         """
         shapes = _shapes(passages)
         match = Template(self.shape, SCALE_RANGE, bends=True).match(shapes, insist=True)
-        positions = match.positions(_TICKS, OUTLINE_POINTS).astype(np.float32)
-        frames = (block_means(positions, _POINTS_PER_FRAME) + 0.5) / _POINTS_PER_FRAME - 0.5
+        positions = match.positions(_TICKS[::2], OUTLINE_POINTS).astype(np.float32)
+        frames = match.positions(_FRAME_TICKS, OUTLINE_POINTS) / _POINTS_PER_FRAME - 0.5
         powers = log_powers(passages["vibration"], passages["top_edge"], self.top_edge)
+        waveforms = np.empty_like(positions)
         for start in range(0, len(shapes), _AT_ONCE):
             rows = slice(start, start + _AT_ONCE)
-            shapes[rows] = sample_rows(shapes[rows], positions[rows])
-            powers[rows] = powers[rows] @ _interpolation(frames[rows])
+            waveforms[rows] = redraw(shapes[rows], positions[rows], 2 * match.scale[rows])
+            powers[rows] = powers[rows] @ _interpolation(frames[rows].astype(np.float32))
+        standard = redraw(self.shape[None].astype(np.float32), _TICKS[None, ::2], np.array([2]))[0]
+        correlation = correlate_rows(waveforms, standard)
 
-        shapes -= shapes.mean(axis=1, keepdims=True)
-        centred = (self.shape - self.shape.mean()).astype(np.float32)
-        gain = np.maximum(shapes @ centred / (centred @ centred), 1e-2)[:, None]
+        # A faint tail may fall inside one cut and outside the next. What was cut off is unknown.
+        kept = (positions >= 0) & (positions <= OUTLINE_POINTS - 1)
+        height = (waveforms * kept) @ standard / (kept @ standard**2 + 1e-12)
+        waveforms = np.where(kept, waveforms, height[:, None] * standard)
+        np.copyto(powers, np.nan, where=((frames < -0.5) | (frames > N_FRAMES - 0.5))[:, None])
+
+        waveforms -= waveforms.mean(axis=1, keepdims=True)
+        standard -= standard.mean()
+        gain = np.maximum(waveforms @ standard / (standard @ standard), 1e-2)[:, None]
         return {
             "time_scale": match.scale * passages["duration_s"] / self.duration_s,
             "bend": match.bend,
-            "correlation": correlate_rows(shapes, centred),
+            "correlation": correlation,
             "misfit": match.misfit,
             "amplitude": gain[:, 0] * passages["height"],
-            "waveform": block_means(shapes, 2) / gain,
+            "waveform": waveforms / gain,
             "vibration": powers.reshape(len(shapes), -1) - 2 * np.log(gain),
         }
 
     def signatures(self, aligned: Columns, usual_vibration: Floats) -> Signatures:
-        """What the detector sees. `usual_vibration` stands in for bands that were not recorded."""
+        """What the detector sees. `usual_vibration` stands in for what was not recorded."""
         amplitude = aligned["amplitude"].astype(np.float64)[:, None]
         vibration = aligned["vibration"].astype(np.float32, copy=False)
         powers = np.exp(np.where(np.isnan(vibration), usual_vibration, vibration)) * amplitude**2
@@ -95,7 +106,7 @@ def found_standard(passages: Columns, named: str | None) -> Standard:
     """Make a standard from an area's first passages, or take that of the `named` recording."""
     if len(rows := np.flatnonzero(passages["recording"] == named)):
         chosen = int(rows[0])
-        shape = _shapes(passages)[chosen]
+        shape, duration_s = _shapes(passages)[chosen], passages["duration_s"][chosen]
     else:
         shapes = _shapes(passages)[:_FOUNDERS]
         chosen = choose_standard(list(shapes))
@@ -105,7 +116,8 @@ def found_standard(passages: Columns, named: str | None) -> Standard:
         curve = _TICKS * (_TICKS / (OUTLINE_POINTS - 1) - 1) * np.median(match.bend[fits])
         positions = match.positions(_TICKS - curve, OUTLINE_POINTS)
         shape = np.median(sample_rows(shapes, positions)[fits], axis=0)
-    return Standard(shape, float(passages["duration_s"][chosen]), int(passages["top_edge"][chosen]))
+        duration_s = np.median((match.scale * passages["duration_s"][:_FOUNDERS])[fits])
+    return Standard(shape, float(duration_s), int(passages["top_edge"][chosen]))
 
 
 def _shapes(passages: Columns) -> Floats:
