@@ -31,6 +31,7 @@ with shown_plainly():
 CONFIG = RUN.plan("config", Config, lambda run: run.config)
 RESULTS, WORK, LOGS = RUN.results, RUN.work, RUN.logs
 ENVIRONMENT = str(PIPELINE / "environment.yml")
+FIRST = 1000  # The priority of a job that is long, or that a long chain of jobs waits for.
 
 # Each study's rule file fills in its own.
 CHAINS = {}

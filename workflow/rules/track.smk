@@ -21,7 +21,7 @@ rule cut_passages:
     wildcard_constraints:
         shard=LINE.live,
     # The oldest month first, so that the chain of months can start while the rest are read.
-    priority: lambda w: -list(LINE.months).index(w.month)
+    priority: lambda w: 1 + sum(month > w.month for month in LINE.months)
     conda:
         ENVIRONMENT
     threads: 1
@@ -47,7 +47,7 @@ rule identify_trains:
         state=TRACK_MONTH / "trains.npz",
     log:
         LOGS / "identify_trains/{month}.log",
-    priority: 1
+    priority: FIRST
     localrule: TRACK.is_small
     conda:
         ENVIRONMENT
@@ -80,7 +80,7 @@ rule score_areas:
         state=TRACK_MONTH / "block-{block}.npz",
     log:
         LOGS / "score_areas/{month}-{block}.log",
-    priority: 1
+    priority: FIRST
     conda:
         ENVIRONMENT
     threads: 1
@@ -114,7 +114,7 @@ rule judge_line:
         state=TRACK_MONTH / "line.npz",
     log:
         LOGS / "judge_line/{month}.log",
-    priority: 1
+    priority: FIRST
     localrule: TRACK.is_small
     conda:
         ENVIRONMENT
