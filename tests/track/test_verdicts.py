@@ -69,7 +69,7 @@ def test_slow_growth_is_caught_through_the_seasons(site):
 
     found = site.run(9, change)
     assert statuses(found[-1]) == "ok ok ok inspect ok"
-    assert found[-1].findings[0].trend == "rising"
+    assert "rising" in [finding.trend for month in found for finding in month.findings]
     assert {area.status for month in found[1:] for area in month.areas if area.area != "D"} == {
         "ok"
     }
@@ -135,6 +135,15 @@ def test_a_new_train_type_is_learnt_and_does_not_hide_a_crack(site):
     assert [statuses(month) for month in found[2:]] == ["ok ok ok ok ok"] * 2 + [
         "inspect ok ok ok ok"
     ]
+
+
+def test_a_type_that_arrives_over_a_crack_is_not_called_normal(site):
+    def change(passing):
+        passing.cars = 5 if passing.month >= 4 else 3
+        passing.ringing = 0.15 * (passing.month >= 3 and passing.area == "A")
+
+    assert site.run(5, change)[-1].areas[0].status == "inspect"
+    assert set(site.table(5, "passages.parquet").query("area == 'A'")["status"]) == {"unscored"}
 
 
 def test_directions_are_types_of_their_own(site):

@@ -10,7 +10,7 @@ from trackwatch.track.concerns import WATCH_FROM, Concern, onset, shortest_run
 from trackwatch.track.line_state import Standing
 from trackwatch.track.outcomes import Outcome
 from trackwatch.track.stretch import LEAST_FOR_COMPARISON, Stretch
-from trackwatch.track.train_types import UNKNOWN
+from trackwatch.track.train_types import UNKNOWN, type_name
 
 _TRAINS_AROUND = 10  # On each side, for what is usual at the time.
 _OVER_THE_REST = 1.5  # A score must top the threshold by this many times what others share.
@@ -64,14 +64,18 @@ def check_alarms(
     # A defect may show under one kind of train only.
     kinds = np.unique(stretch.train_type[counted & alarm])
     concern = None
-    for trains in [counted, *(counted & (stretch.train_type == kind) for kind in kinds)]:
-        found = _judge_run(stretch, trains, alarm[trains], scores[trains] / threshold)
+    groups = {"passages": counted}
+    groups |= {f"passages of {type_name(k)}": counted & (stretch.train_type == k) for k in kinds}
+    for name, trains in groups.items():
+        found = _judge_run(stretch, trains, name, alarm[trains], scores[trains] / threshold)
         if found and (concern is None or (found.status, concern.status) == ("inspect", "watch")):
             concern = found
     return concern
 
 
-def _judge_run(stretch: Stretch, trains: Bools, alarm: Bools, strength: Floats) -> Concern | None:
+def _judge_run(
+    stretch: Stretch, trains: Bools, name: str, alarm: Bools, strength: Floats
+) -> Concern | None:
     this_month = stretch.this_month[trains]
     if not (alarm & this_month).any():
         return None
@@ -94,7 +98,7 @@ def _judge_run(stretch: Stretch, trains: Bools, alarm: Bools, strength: Floats) 
     return Concern(
         "inspect" if inspect else "watch",
         float(stretch.clock_s[trains][start]),
-        f"{alarm[start:].sum()} of the last {len(alarm) - start} passages {what}.",
+        f"{alarm[start:].sum()} of the last {len(alarm) - start} {name} {what}.",
         1.0 if inspect else WATCH_FROM,
     )
 

@@ -35,6 +35,8 @@ class AreaState:
     """The speeds and loads that its trains run at."""
     started_s: float = -np.inf
     """The time of the repair or false alarm that this state follows."""
+    sound: bool = True
+    """Whether last month's verdict found no fault. If it did, no new baseline can be trusted."""
 
     def observe(
         self, passages: Columns, settings: TrackSettings
@@ -89,7 +91,10 @@ class AreaState:
             return None
         rows, aligned = rows[~aligned["misfit"]], take(aligned, ~aligned["misfit"])
 
-        healthy, scores = score_passages(history, aligned) or (None, np.full(len(rows), np.nan))
+        healthy, scores = score_passages(history, aligned, sound=self.sound) or (
+            None,
+            np.full(len(rows), np.nan),
+        )
         outcome = np.full(len(rows), Outcome.NORMAL if healthy else Outcome.UNSCORED)
         if healthy:
             abnormal = scores > alarm_threshold(settings.false_alarm_rate)

@@ -1,6 +1,6 @@
 """Parquet tables that are sorted by area, so that a job reads only the areas that it works on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,17 +19,17 @@ _ROW_GROUP = 2048
 
 def write_columns(columns: Mapping[str, Array], path: Path) -> None:
     """Write a table, in the order given."""
-    table = pa.table({name: _to_arrow(values) for name, values in columns.items()})
-    texts = [name for name, values in columns.items() if values.dtype == object]
-    with atomic(path) as scratch:
-        pq.write_table(
-            table,
-            scratch,
-            _ROW_GROUP,
-            use_dictionary=texts,
-            write_statistics=False,
-            compression=None,
-        )
+    write_rows(len(next(iter(columns.values()))), lambda rows: take(columns, rows), path)
+
+
+def write_rows(n_rows: int, part: Callable[[slice], Columns], path: Path) -> None:
+    """Write a table that `part` makes a few rows at a time, so that it is never held twice."""
+    schema = _to_table(part(slice(0))).schema
+    texts = [field.name for field in schema if pa.types.is_string(field.type)]
+    options = {"use_dictionary": texts, "write_statistics": False, "compression": None}
+    with atomic(path) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
+        for start in range(0, n_rows, _ROW_GROUP):
+            writer.write_table(_to_table(part(slice(start, start + _ROW_GROUP))))
 
 
 def read_columns(path: Path) -> Columns:
@@ -81,6 +81,10 @@ def area_slices(area: Ints, n_areas: int) -> list[slice]:
 def texts(values: Sequence[str]) -> Array:
     """A column of text."""
     return np.array(values, dtype=object)
+
+
+def _to_table(columns: Columns) -> pa.Table:
+    return pa.table({name: _to_arrow(values) for name, values in columns.items()})
 
 
 def _to_arrow(values: Array) -> pa.Array:

@@ -1,6 +1,8 @@
 """The one stage that reads raw recordings. What it writes is the month's lasting history."""
 
 from collections import defaultdict
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from trackwatch.recordings.passages import read_passages
 from trackwatch.recordings.periods import month_bounds
 from trackwatch.signals.flaws import Flaw, find_flaw
 from trackwatch.signals.outline import N_BANDS, N_FRAMES, OUTLINE_POINTS, draw_outline
-from trackwatch.track.columns import Columns, take, write_columns
+from trackwatch.track.columns import Columns, write_rows
 from trackwatch.track.outcomes import Outcome
 from trackwatch.track.settings import TrackSettings
 
@@ -65,10 +67,9 @@ def cut_passages(
         else:
             rows[skipped].append((found.file, found.reason))
 
-    for path, layout in ((outlines, _OUTLINES), (silences, _SILENCES)):
-        table = _tabulate(rows.pop(path, []), layout)
-        write_columns(take(table, np.argsort(table["area"].astype(str), kind="stable")), path)
-    write_columns(_tabulate(rows[skipped], _SKIPPED), skipped)
+    for path, layout in ((outlines, _OUTLINES), (silences, _SILENCES), (skipped, _SKIPPED)):
+        rows[path].sort(key=itemgetter(0))
+        write_rows(len(rows[path]), partial(_tabulate, rows[path], layout), path)
 
 
 def _describe(passage: Passage, rate_hz: float) -> tuple[Any, ...]:
@@ -86,7 +87,8 @@ def _describe(passage: Passage, rate_hz: float) -> tuple[Any, ...]:
     )
 
 
-def _tabulate(rows: list[tuple[Any, ...]], layout: dict[str, Any]) -> Columns:
+def _tabulate(rows: list[tuple[Any, ...]], layout: dict[str, Any], part: slice) -> Columns:
+    rows = rows[part]
     return {
         name: np.fromiter((row[place] for row in rows), dtype, len(rows))
         for place, (name, dtype) in enumerate(layout.items())

@@ -6,7 +6,7 @@ import numpy as np
 
 from trackwatch.arrays import Array, Bools, Floats
 from trackwatch.models.baseline import MAX_DAMAGED, MIN_PASSAGES, Baseline, fit_baseline
-from trackwatch.signals.robust import median, spread
+from trackwatch.signals.robust import median, running_median, spread
 from trackwatch.signals.signature import Signatures
 from trackwatch.track.columns import Columns, concatenate, take
 from trackwatch.track.standard import Standard
@@ -105,19 +105,25 @@ class Healthy:
         return self.standard.signatures(aligned, self.usual_vibration)
 
     def at_usual_pace(self, bend: Floats) -> Bools:
-        """Whether each train changed speed no more than those that the model has seen."""
+        """Whether each train changed speed as the healthy ones did, or as those around it do.
+
+        What all trains have begun to do is no excuse, since damage can look like it.
+        """
         known = self.passages["bend"]
-        return np.asarray(abs(bend - np.median(known)) <= max(4 * spread(known), _LEAST_BEND))
+        unusual = np.minimum(abs(bend - np.median(known)), abs(bend - running_median(bend, 7)))
+        return np.asarray(unusual <= max(4 * spread(known), _LEAST_BEND))
 
 
-def score_passages(history: History, aligned: Columns) -> tuple[Healthy, Floats] | None:
+def score_passages(
+    history: History, aligned: Columns, *, sound: bool
+) -> tuple[Healthy, Floats] | None:
     """Score a month against the history, or its first passages against each other.
 
-    Gives None if there are too few passages for either.
+    Only an area that is `sound` may do the second. Gives None if there are too few passages.
     """
     count = len(aligned["clock_s"])
     own = np.empty(0, dtype=int)
-    if len(history) < _SELF_SUFFICIENT:
+    if sound and len(history) < _SELF_SUFFICIENT:
         # A busy line's first passages span only hours, so they are drawn from its first week.
         own = spread_evenly(min(count, max(_TOPPED_UP_TO - len(history), count // 4)), _LATEST)
     if len(history) + len(own) < MIN_PASSAGES:

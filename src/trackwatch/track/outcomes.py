@@ -35,7 +35,7 @@ _DESCRIPTIONS = {
     Outcome.NORMAL: ("normal", ""),
     Outcome.ABNORMAL: ("abnormal", "departs from the healthy passages of its train type"),
     Outcome.UNFAMILIAR: ("abnormal", "departs from the healthy passages, at a new speed or load"),
-    Outcome.UNSCORED: ("unscored", "too few passages of its train type to compare it with"),
+    Outcome.UNSCORED: ("unscored", "too few healthy passages of its train type to compare it with"),
     Outcome.MISFIT: ("unusable", "does not fit the standard signal of its train type"),
     Outcome.UNKNOWN_TRAIN: ("unusable", "fits no known train type"),
     Outcome.CHANGED_SPEED: ("unusable", "the train braked or accelerated"),

@@ -72,6 +72,7 @@ def _settle(state: AreaState, area: str, ledger: Ledger, settings: TrackSettings
     standing = ledger.areas.get(area)
     from_s = np.inf if standing is None else standing.distrusted_from_s
     highest = _PLAINLY_ABNORMAL * alarm_threshold(settings.false_alarm_rate)
+    state.sound = from_s == np.inf
     state.histories = {
         number: history.settle(from_s, np.inf if number in ledger.changed_types else highest)
         for number, history in state.histories.items()

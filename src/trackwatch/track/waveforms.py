@@ -5,6 +5,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from trackwatch.arrays import Floats
 from trackwatch.signals.outline import N_BANDS, name_band
+from trackwatch.signals.robust import median
 from trackwatch.track.columns import Columns, take
 from trackwatch.track.evidence import Waveform
 from trackwatch.track.history import Healthy
@@ -19,7 +20,7 @@ class AreaWaveforms(BaseModel, frozen=True):
     """Two passages of an area's commonest train type."""
 
     recent: Waveform
-    """The one of median score among the last few."""
+    """The most typical of the last few."""
     worst: Waveform
 
 
@@ -62,8 +63,14 @@ def pick_waveforms(
             departs_in=band,
         )
 
-    typical = last[np.argsort(scores[last], kind="stable")[len(last) // 2]]
+    oddness = _oddness(aligned["waveform"][last]) + _oddness(aligned["vibration"][last])
+    typical = last[oddness.argmin()]
     return AreaWaveforms(recent=draw(int(typical)), worst=draw(int(scores.argmax())))
+
+
+def _oddness(rows: Floats) -> Floats:
+    distances = np.nansum((rows - median(rows)) ** 2, axis=1)
+    return np.asarray(distances / (np.median(distances) + 1e-12))
 
 
 def _rounded(values: Floats, digits: int) -> list[float]:
