@@ -29,6 +29,8 @@ MAX_DAMAGED = 0.28
 # Rows with more evidence against them, in deviations, stay out of the core.
 CORE_LIMIT = 3.5
 MAX_ROUNDS = 3
+# The core has settled once no more than this share of the rows would change sides.
+SETTLED_SHARE = 0.005
 # A passage needs about half of a group's mark to be flagged for it, however clear the mark is.
 LEAST_BIT_SPREAD = 0.1
 CHUNK_ROWS = 128
@@ -98,19 +100,18 @@ class Baseline:
         self._normalise = Normaliser(signatures)
         self._edges = signatures.edges
         everyone = self._normalise(signatures)
-        # Faint passages share their noise, which would pass for the mark of a fault.
-        clear = everyone.allowance == 0
-        if clear.mean() < 0.5:
-            clear[:] = True
+        clear = _worth_learning(everyone)
         views = everyone[clear]
 
         self._lenses = Lenses(views)
         groups, suspects = sort_groups(find_groups(self._lenses), self._lenses, max_damaged)
         healthy = np.any(groups, axis=0)
         evidence = self._settle(views, groups)
-        # One fault may have been split, by the trains' speeds for example, so try the whole too.
-        candidates = [*suspects, ~healthy] if len(suspects) > 1 else suspects
-        self._faults = [f for members in candidates if (f := self._fault(members, healthy))]
+        # One fault may have been split, by the trains' speeds for example.
+        clarity = [self._lenses.separations(rows).max() for rows in suspects]
+        if len(suspects) > 1 and self._lenses.separations(~healthy).max() > max(clarity):
+            suspects.append(~healthy)
+        self._faults = [f for members in suspects if (f := self._fault(members, healthy))]
         for fault in self._faults:
             bits = self._lenses.hats[fault.form] @ fault.members
             evidence = np.maximum(evidence, fault.scale(bits))
@@ -124,7 +125,7 @@ class Baseline:
         self.own_scores[~clear] = self.score(signatures, np.flatnonzero(~clear))
 
     def score(self, signatures: Source, rows: Ints | None = None) -> Floats:
-        """Score new passages, or some `rows` of them: at most 1 healthy in 10 ** score is as high."""
+        """Score new passages, or some `rows` of them, on the scale of `alarm_threshold`."""
         return np.concatenate([[], *map(self._score, self._chunks(signatures, rows))])
 
     def explain(self, signatures: Source) -> Explanation:
@@ -147,7 +148,7 @@ class Baseline:
         for _ in range(MAX_ROUNDS):
             evidence = self._learn(views, core, healthy)
             fitting = healthy & (evidence <= max(CORE_LIMIT, np.median(evidence[healthy])))
-            if (fitting == core).all():
+            if np.mean(fitting != core) <= SETTLED_SHARE:
                 break
             core = fitting
         return evidence
@@ -190,3 +191,16 @@ class Baseline:
         return np.vstack(
             [windows(n_frames, widths)[:, window] / n_frames, self._gauge.bands[band].T]
         )
+
+
+def _worth_learning(views: Views) -> Bools:
+    """Leave out faint passages and second copies, whose shared noise would pass for a mark."""
+    places = {
+        shape.tobytes() + powers.tobytes(): place
+        for place, (shape, powers) in enumerate(zip(views.shapes, views.powers, strict=True))
+    }
+    distinct = np.isin(np.arange(len(views)), list(places.values()))
+    for rows in (distinct & (views.allowance == 0), distinct):
+        if rows.sum() >= min(MIN_PASSAGES, 0.7 * len(views)):
+            return rows
+    return np.ones(len(views), bool)

@@ -15,6 +15,10 @@ RUN_RATIO = 4
 MIN_GAP_SHARE = 0.125
 # White noise turns at two samples in three. A signal that seldom turns has no noise to lose.
 MIN_TURNING_SHARE = 0.05
+# Rounding makes a signal repeat itself. Its noise must then be plain to see, all the more in a
+# short signal, before a still stretch can be said to lack it.
+TURNS_PER_REPEAT = 10
+AMPLE_TURNS = 100
 
 
 class Flaw(IntEnum):
@@ -67,12 +71,15 @@ def _judge_runs(signal: Floats) -> Flaw:
     at_limit = (levels == levels.max()) | (levels == levels.min())
     in_gap = lengths >= max(MIN_GAP_SHARE * len(signal), MIN_CLIPPED_RUN)
     live = ~(at_limit | in_gap)
+    # Resampling pads a signal with its end values, which may happen to be its extremes.
+    live[[0, -1]] = at_limit[[0, -1]] = False
     rising = levels[1:] > levels[:-1]
     turns = np.count_nonzero((rising[1:] != rising[:-1]) & live[1:-1])
-    if turns <= MIN_TURNING_SHARE * lengths[live].sum():
+    repeats = (lengths[live] - 1).sum()
+    is_rounded = turns < max(repeats, min(TURNS_PER_REPEAT * repeats, AMPLE_TURNS))
+    if is_rounded or turns <= MIN_TURNING_SHARE * lengths[live].sum():
         return Flaw.NONE
     held = lengths >= max(MIN_CLIPPED_RUN, RUN_RATIO * lengths[live].max())
-    # Resampling pads a signal with its end values, which may happen to be its extremes.
-    if (held & at_limit)[1:-1].any():
+    if (held & at_limit).any():
         return Flaw.CLIPPED
     return Flaw.GAP if (held & in_gap).any() else Flaw.NONE

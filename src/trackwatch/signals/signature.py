@@ -39,7 +39,7 @@ class Signatures:
 
 
 def summarise(passages: Floats, conditions: Floats | None = None) -> Signatures:
-    """The signatures of aligned passages (n, n_samples), at a resolution that suits their length."""
+    """The signatures of aligned passages (n, n_samples), as fine as suits their length."""
     n, n_samples = passages.shape
     length = min(n_samples, WAVEFORM_LENGTH)
     n_frames = int(np.clip(n_samples // MIN_FRAME_SAMPLES, 1, MAX_FRAMES))

@@ -14,7 +14,7 @@ TRIM = 3.5
 # each ROWS_PER_FREEDOM rows at first: a small batch knows its own spread poorly.
 MULTIPLICITY = 100
 MAX_FREEDOM = 30
-ROWS_PER_FREEDOM = 1.5
+ROWS_PER_FREEDOM = 2.0
 # Remoteness alone orders the passages, and claims no rarity beyond this.
 REMOTE_RATE = 0.25
 # Evidence worth less than this score fades out, since remoteness orders such passages better.

@@ -8,10 +8,12 @@ from itertools import compress
 from typing import Literal
 
 import numpy as np
+from scipy.fft import idct
 
 from trackwatch.arrays import Bools, Floats
 from trackwatch.models.damage.groups import SMOOTH_SEPARATION, STIFFNESS, Lenses, least_separation
 from trackwatch.models.damage.subspace import Subspace
+from trackwatch.models.damage.views import SILENCE
 
 # Damage alters a train's waveform, but leaves it far more alike than this.
 OTHER_TRAIN_CORRELATION = 0.7
@@ -30,6 +32,8 @@ VISIBLE_SEPARATION = 0.7
 VISIBLE_CORRELATION = 0.99
 
 OTHER_SENSOR_SIZE = 10
+# Of the waveform's RMS: about what the stiffness of the bed changes between neighbouring areas.
+SLIGHT_CHANGE = 0.1
 
 
 def sort_groups(
@@ -46,12 +50,18 @@ def sort_groups(
     # If the minor groups are too many to be damage, then healthy passages come in clumps here.
     is_clumpy = sum(group.mean() for group in minor) > max_damaged
     suspect = []
-    for group in minor:
-        verdict = _judge(lenses, group, groups[0], is_clumpy=is_clumpy)
-        if verdict == "main":
+    # The clearest first, since a suspect's mark must not count as ordinary variation.
+    cleared = np.ones(len(shapes), bool)
+    for group in sorted(minor, key=lambda group: -lenses.separations(group).max()):
+        verdict = _judge(lenses, group, groups[0], cleared & ~group, is_clumpy=is_clumpy)
+        if verdict == "suspect":
+            suspect.append(group)
+            cleared &= ~group
+        elif verdict == "main":
             healthy[0] = healthy[0] | group
         else:
-            (suspect if verdict == "suspect" else healthy).append(group)
+            healthy.append(group)
+    suspect.sort(key=lambda group: -group.sum())
     if len(suspect) > 1:
         everyone = np.any(suspect, axis=0)
         for place, group in enumerate(suspect):
@@ -64,12 +74,12 @@ def sort_groups(
 
 
 def _judge(
-    lenses: Lenses, group: Bools, main: Bools, *, is_clumpy: bool
+    lenses: Lenses, group: Bools, main: Bools, others: Bools, *, is_clumpy: bool
 ) -> Literal["suspect", "own shape", "main"]:
-    """Whether a minor group is suspect, a healthy shape of its own, or just part of the main one."""
+    """Whether a minor group is suspect, a healthy shape of its own, or part of the main one."""
     shapes = lenses.forms[0]
     shape = shapes[group].mean(axis=0)
-    kin = ~group & (shapes @ shape > OTHER_TRAIN_CORRELATION * np.linalg.norm(shape))
+    kin = others & (shapes @ shape > OTHER_TRAIN_CORRELATION * np.linalg.norm(shape))
     if kin.sum() < group.sum():
         return "own shape" if is_clumpy else "suspect"
     separations = lenses.separations(group)
@@ -87,10 +97,14 @@ def _judge(
 
 
 def _likeness(shapes: Floats, group: Bools, other: Bools) -> float:
-    """The correlation of two mean waveforms, at frequencies too low for ringing to spoil it."""
-    usual = shapes[other].mean(axis=0)
-    band = _own_band(usual, 0.9)
-    return _cosine(shapes[group, band].mean(axis=0), usual[band])
+    """The correlation of two mean waveforms, as far as damage cannot spoil it.
+
+    Low frequencies alone leave out ringing, and ranks leave out a bump, however high.
+    """
+    pair = np.array([shapes[rows].mean(axis=0) for rows in (group, other)])
+    low = pair[:, _own_band(pair[1], 0.9)]
+    ranks = idct(pair[:, _own_band(pair[1], 0.99)], n=pair.shape[1]).argsort().argsort()
+    return max(_cosine(*low), _cosine(*(ranks - ranks.mean())))
 
 
 def _is_novel(form: Floats, group: Bools, kin: Bools) -> bool:
@@ -130,13 +144,16 @@ def _is_other_sensor(lenses: Lenses, group: Bools, others: Bools, healthy: Bools
     shared, further, parallel = [], [], []
     for form in lenses.forms:
         # Marks are compared in the metric of the healthy rows, where ordinary variation is small.
-        residuals = Subspace(STIFFNESS)(form, np.empty((len(form), 0)), healthy).residuals
+        residuals = Subspace(STIFFNESS, SILENCE)(form, np.empty((len(form), 0)), healthy).residuals
         own, theirs = residuals[group].mean(axis=0), residuals[others].mean(axis=0)
         size = max(own @ _mark(form, group, healthy), 1e-18)
         shared.append(own @ _mark(form, others, healthy) / size)
         further.append(theirs @ _mark(form, others, healthy) / size)
         parallel.append(_cosine(own, theirs - own))
-    return bool(max(shared) > 0.7 and max(further) > 1.5 and max(parallel) < 0.7)
+    # Their own mark may cancel a slight one in the waveform, so then any one form will do.
+    is_slight = np.linalg.norm(change) < SLIGHT_CHANGE
+    is_shared = max(shared) > 0.7 if is_slight else np.median(shared) > 0.5 and shared[0] < 1.5
+    return bool(is_shared and max(further) > 1.5 and max(parallel) < 0.7)
 
 
 def _mark(form: Floats, group: Bools, healthy: Bools) -> Floats:

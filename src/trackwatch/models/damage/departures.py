@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from trackwatch.arrays import Bools, Floats
+from trackwatch.models.damage.calibration import median
 from trackwatch.models.damage.maps import map_bands, power_map, window_sums
 from trackwatch.models.damage.subspace import Mean, Subspace
-from trackwatch.models.damage.views import Views
+from trackwatch.models.damage.views import SILENCE, Views
 
 # For each statistic: the spread that sampling noise alone gives it, and a factor on its spread
 # that allows for a tail heavier than a Gaussian's.
@@ -31,7 +32,7 @@ CONTRAST_TOLERANCE = 0.1
 RHYTHM_TOLERANCE = 0.2
 # Interpolation takes away a varying part of the power, which grows as the frequency squared.
 RESAMPLING_TOLERANCE = 0.3
-# A passage that is noisier all over than this many deviations is judged in proportion, up to a limit.
+# A passage noisier all over than this many deviations is judged in proportion, up to a limit.
 USUAL_ROUGHNESS = 1.3
 MAX_ROUGHNESS = 8.0
 # With this many rows, a cell's own variance counts as much as its band's.
@@ -53,13 +54,13 @@ class Departures:
 
 
 class Gauge:
-    """Measures `Departures` from a core, for shapes of some `length` and bands with these `edges`."""
+    """Measures `Departures` from a core, given the shapes' `length` and the bands' `edges`."""
 
     def __init__(self, length: int, edges: Floats) -> None:
         self.bands = map_bands(length, edges)
         highs = self.bands[:, 1]
-        self._resampling = RESAMPLING_TOLERANCE * (highs / highs.max()) ** 2
-        self._shape = Subspace(0.5)
+        self._resampling = (RESAMPLING_TOLERANCE * (highs / highs.max()) ** 2).astype(np.float32)
+        self._shape = Subspace(0.5, SILENCE)
         self._spectrum = Subspace(0.5)
         # Stiffer, so that a surplus stays in its own band and frame.
         self._band = Subspace(10.0)
@@ -68,7 +69,7 @@ class Gauge:
 
     def __call__(self, views: Views, core: Bools | None = None) -> Departures:
         if core is not None:
-            self._trust = core.sum() / (core.sum() + POOLING_ROWS)
+            self._trust = float(core.sum() / (core.sum() + POOLING_ROWS))
         shape = self._shape(views.shapes, views.conditions, core)
         ratios = self._ratios(shape.residuals, views.powers, core)
         means = ratios.mean(axis=2, keepdims=True)
@@ -97,7 +98,8 @@ class Gauge:
             self._rhythm(cells, core),
             self._spot(cells, core),
         ]
-        surplus = (ratios * np.exp(excess)[:, :, None] / means - 1) / deviation
+        noisier = np.exp(median(totals.T).clip(0))[:, None, None]
+        surplus = (ratios / noisier - 1) / np.hypot(deviation, spread[:, :, None])
         likeness = shape.weights**2
         likeness /= likeness.sum(axis=1, keepdims=True)
         return Departures(np.array(statistics), likeness, surplus)
@@ -115,7 +117,7 @@ class Gauge:
     def _roughness(self, ratios: Floats, spread: Floats, core: Bools | None) -> Floats:
         """How much noisier than usual a passage is in most bands and frames, in deviations."""
         levels = np.log(np.sort(ratios)[:, :, ratios.shape[2] // 2])
-        levels = np.median((levels - self._mean("level", levels, core)) / spread, axis=1)
+        levels = median(((levels - self._mean("level", levels, core)) / spread).T)
         levels -= self._mean("roughness", levels, core)
         roughness: Floats = levels / np.sqrt(self._mean("roughness spread", levels**2, core) + 0.01)
         return roughness
@@ -148,7 +150,9 @@ class Gauge:
     def _variance(self, name: str, values: Floats, core: Bools | None) -> Floats:
         """Each cell's mean square, drawn towards its band's when the core is small."""
         own = self._mean(name, values**2, core, leave_out=True)
-        pooled: Floats = self._trust * own + (1 - self._trust) * own.mean(axis=2, keepdims=True)
+        n_frames = own.shape[2]
+        pooling = self._trust * np.eye(n_frames) + (1 - self._trust) / n_frames
+        pooled: Floats = (own.reshape(-1, n_frames) @ pooling.astype(own.dtype)).reshape(own.shape)
         return pooled
 
     def _mean(

@@ -12,7 +12,7 @@ from trackwatch.arrays import Bools, Floats, Ints
 from trackwatch.models.damage.calibration import median
 from trackwatch.models.damage.maps import power_map
 from trackwatch.models.damage.subspace import Subspace
-from trackwatch.models.damage.views import Views
+from trackwatch.models.damage.views import SILENCE, Views
 
 STIFFNESS = 1.0
 # A group has at least a tenth of the rows, within these limits, and always MIN_SHARE of them.
@@ -23,7 +23,7 @@ MIN_SHARE = 0.04
 SMOOTH_SEPARATION = 2.2
 CHANCE_SEPARATION = 4.0
 SEARCH_STEPS = 8
-MAX_STARTS = 128
+MAX_STARTS = 80
 
 
 class Lenses:
@@ -39,7 +39,7 @@ class Lenses:
         self._spectrum_spread = np.hypot(np.log(views.powers.mean(axis=2)).std(axis=0), 0.05)
         rhythms = self._rhythms(views)
         self._rhythm_spread = np.sqrt(rhythms.var(axis=0).mean(axis=1, keepdims=True)) + 0.02
-        self._subspaces = [Subspace(STIFFNESS) for _ in range(3)]
+        self._subspaces = [Subspace(STIFFNESS, SILENCE), Subspace(STIFFNESS), Subspace(STIFFNESS)]
         self.forms = self._forms(views)
         everyone = np.ones(len(views), bool)
         self.hats = [
@@ -100,35 +100,43 @@ def _split(group: Bools, pattern: Bools, bits: Floats, least: int) -> list[Bools
 def _search(hat: Floats, least: int) -> list[tuple[float, Bools, Floats]]:
     """Start from the rows most like each row, and let each pattern settle on its own prediction."""
     n = len(hat)
-    seeds = np.arange(0, n, -(-n // MAX_STARTS))
-    likeness = hat[:, seeds]
-    likeness[seeds, np.arange(len(seeds))] = np.inf
-    ordered = np.sort(likeness, axis=0)
-    patterns = np.hstack([likeness >= ordered[-max(3, n // parts)] for parts in (20, 5)])
+    hat = hat.astype(np.float32)
+    stride = -(-n // MAX_STARTS)
+    starts = [_most_alike(hat, np.arange(i, n, stride), n // (20, 5)[i]) for i in (0, 1)]
+    patterns = np.hstack(starts)
     for _ in range(SEARCH_STEPS):
-        bits = hat @ patterns.astype(float)
+        bits = hat @ patterns.astype(np.float32)
         inside, outside = _means(bits, patterns)
         patterns = bits > (inside + outside) / 2
         sizes = patterns.sum(axis=0)
         patterns = _distinct(patterns[:, (sizes > 1) & (sizes < n - 1)])
     sizes = patterns.sum(axis=0)
     patterns = patterns[:, (sizes >= least) & (sizes <= n - least)]
-    bits = hat @ patterns.astype(float)
+    bits = hat @ patterns.astype(np.float32)
     separations = _separations(bits, patterns)
     real = np.flatnonzero(separations > SMOOTH_SEPARATION)
     return [(separations[i], patterns[:, i], bits[:, i]) for i in real]
 
 
+def _most_alike(hat: Floats, seeds: Ints, size: int) -> Bools:
+    """For each seed, a column that marks it and the rows that draw on it most."""
+    likeness = hat[:, seeds]
+    likeness[seeds, np.arange(len(seeds))] = np.inf
+    patterns: Bools = likeness >= np.sort(likeness, axis=0)[-max(3, size)]
+    return patterns
+
+
 def _distinct(patterns: Bools) -> Bools:
-    places = {pattern.tobytes(): i for i, pattern in enumerate(np.packbits(patterns.T, axis=1))}
+    places = {pattern.tobytes(): i for i, pattern in enumerate(patterns.T.copy())}
     return patterns[:, list(places.values())]
 
 
 def _means(values: Floats, patterns: Bools) -> tuple[Floats, Floats]:
     """Each column's mean inside its pattern and outside."""
-    sizes = patterns.sum(axis=0)
+    sizes = patterns.sum(axis=0, dtype=values.dtype)
     inside = (values * patterns).sum(axis=0)
-    return inside / sizes, (values.sum(axis=0) - inside) / np.maximum(len(values) - sizes, 1)
+    outside = values.sum(axis=0) - inside
+    return inside / sizes, outside / np.maximum(len(values) - sizes, 1)
 
 
 def _separations(bits: Floats, patterns: Bools) -> Floats:
@@ -136,5 +144,5 @@ def _separations(bits: Floats, patterns: Bools) -> Floats:
     within, without = np.sqrt(_means((bits - np.where(patterns, inside, outside)) ** 2, patterns))
     # A few rows may agree by chance, so the smaller side counts as no tighter than the larger.
     larger = np.where(2 * patterns.sum(axis=0) > len(patterns), within, without)
-    separations: Floats = (inside - outside) / (np.maximum(within, without) + larger + 1e-12)
+    separations: Floats = (inside - outside) / (np.maximum(within, without) + larger + 0.01)
     return separations

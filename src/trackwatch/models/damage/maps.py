@@ -15,6 +15,7 @@ def power_map(residuals: Floats, powers: Floats) -> Floats:
     A slice of a cosine transform, transformed back, is that band along the passage.
     """
     n_frames = powers.shape[2]
+    residuals = residuals.astype(np.float32)
     bands = [
         idct(residuals[:, low:high], norm="ortho") ** 2 @ _frame_means(high - low, n_frames)
         for low, high in pairwise(_cuts(residuals.shape[1]))

@@ -23,7 +23,7 @@ def typical_rows(views: Views, groups: list[Bools]) -> Bools:
 
 
 def _oddness(views: Views) -> Floats:
-    """Each row's largest surplus of power over the median: in a frame, a stretch or a whole band."""
+    """Each row's largest surplus of power over the median: in a frame, a stretch or a band."""
     powers = power_map(views.shapes - median(views.shapes), views.powers)
     usual = median(powers)
     levels = np.log1p(powers / (usual + 0.3 * usual.mean(axis=1, keepdims=True) + 1e-12))

@@ -32,55 +32,67 @@ class Subspace:
     """A soft principal subspace, with no rank to choose.
 
     `stiffness` is the ridge, in units of the noise between nearest neighbours. The higher it is,
-    the stronger a direction must be to count as ordinary variation.
+    the stronger a direction must be to count as ordinary variation. The default
+    `least_noise` suits standardised rows.
     """
 
-    def __init__(self, stiffness: float) -> None:
+    def __init__(self, stiffness: float, least_noise: float = 0.01) -> None:
         self.stiffness = stiffness
+        self.least_noise = least_noise
 
     def __call__(self, rows: Floats, conditions: Floats, core: Bools | None = None) -> Projection:
         """Project `rows` (n, d), given standardised `conditions` (n, c)."""
         if core is not None:
-            inverse = self._learn(rows[core], conditions[core])
+            self._learn(rows[core], conditions[core])
         features = self._features(rows, conditions)
         weights = features @ self._solved.T
         if core is not None:
-            # Leave-one-out in closed form, from the inverse of the whole kernel.
-            weights[core] = np.eye(len(inverse)) - inverse / np.diag(inverse)[:, None]
+            weights[core] = np.eye(len(self._downdates)) - self._downdates
+        else:
+            # A row that the core holds already, or a near copy, must not rebuild itself either.
+            nearest = weights.argmax(axis=1)
+            offsets = features - self._basis[nearest]
+            copies = np.flatnonzero(np.vecdot(offsets, offsets) < self._noise)
+            own = nearest[copies]
+            weights[copies] -= weights[copies, own, None] * self._downdates[own]
         left = features - weights @ self._basis
-        distances = np.maximum(np.vecdot(left, features) / self._ridge, 1e-12)
+        distances = np.maximum(np.vecdot(left, features) / self._ridge, 1e-3)
         leverage = np.sqrt(1 + np.vecdot(weights, weights))
         return Projection(weights, left[:, : rows.shape[1]] / leverage[:, None], distances)
 
-    def _learn(self, rows: Floats, conditions: Floats) -> Floats:
+    def _learn(self, rows: Floats, conditions: Floats) -> None:
         self._mean = rows.mean(axis=0)
-        centred = rows - self._mean
+        centred = (rows - self._mean).astype(np.float64)
         kernel = centred @ centred.T
-        self._ridge = self.stiffness * _neighbour_noise(kernel)
+        self._noise = max(_neighbour_noise(kernel), self.least_noise)
+        self._ridge = self.stiffness * self._noise
         self._basis = self._features(rows, conditions)
-        free = self._basis[:, rows.shape[1] :]
+        free = self._basis[:, rows.shape[1] :].astype(np.float64)
         kernel += free @ free.T + self._ridge * np.eye(len(rows))
         lower = dpotri(dpotrf(kernel, lower=True)[0], lower=True)[0]
-        inverse: Floats = lower + lower.T
+        inverse = lower + lower.T
         np.fill_diagonal(inverse, np.diag(lower))
-        self._solved = inverse @ self._basis
-        return inverse
+        self._solved = (inverse @ self._basis).astype(rows.dtype, copy=False)
+        # Leaving a row out changes the weights by a multiple of its row of the inverse.
+        self._downdates = inverse / np.diag(inverse)[:, None]
 
     def _features(self, rows: Floats, conditions: Floats) -> Floats:
         free = np.column_stack([np.ones(len(rows)), conditions])
-        return np.hstack([rows - self._mean, np.sqrt(FREEDOM * self._ridge) * free])
+        return np.hstack(
+            [rows - self._mean, np.sqrt(FREEDOM * self._ridge) * free], dtype=rows.dtype
+        )
 
 
 def _neighbour_noise(kernel: Floats) -> float:
-    """Half the usual squared distance to the nearest row, kept above zero for exact copies."""
+    """Half the usual squared distance to the nearest row, within what floats resolve."""
     norms = np.diag(kernel)
     distances = norms[:, None] + norms - 2 * kernel
     np.fill_diagonal(distances, np.inf)
-    return float(max(np.median(distances.min(axis=1)) / 2, 1e-6 * norms.mean(), 1e-12))
+    return float(max(np.median(distances.min(axis=1)) / 2, 1e-6 * norms.mean()))
 
 
 class Mean:
-    """The mean of the core's rows."""
+    """The mean of the core's rows. To `leave_out` a row from its own, values must be >= 0."""
 
     def __init__(self, *, leave_out: bool = False) -> None:
         self.leave_out = leave_out
@@ -89,10 +101,12 @@ class Mean:
         """The mean, in a shape that broadcasts against `values`."""
         if core is None:
             return self._mean
-        own = values[core]
-        self._mean: Floats = own.mean(axis=0, keepdims=True)
+        size = int(core.sum())
+        total = np.tensordot(core.astype(values.dtype), values, 1)[None]
+        self._mean: Floats = total / size
         if not self.leave_out:
             return self._mean
-        means = np.repeat(self._mean, len(values), axis=0)
-        means[core] += (self._mean - own) / (len(own) - 1)
+        means: Floats = np.maximum(total - values, 0)
+        means /= size - 1
+        means[~core] = self._mean
         return means

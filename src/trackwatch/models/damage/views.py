@@ -58,7 +58,7 @@ class Normaliser:
         shapes[:, 0] = 0
         variances = 2 * np.vecdot(shapes, shapes)
         shapes *= np.sqrt(2 / variances)[:, None]
-        powers = signatures.powers / variances[:, None, None] + SILENCE
+        powers = (signatures.powers / variances[:, None, None] + SILENCE).astype(np.float32)
         conditions = (_conditions(signatures) - self._centre) / self._spread
         return Views(shapes, powers, conditions, self._allowance(variances, powers))
 
@@ -67,7 +67,7 @@ class Normaliser:
         loss = self._log_variance - np.log(variances)
         faint = loss > self._faint
         rise = (np.log(powers[faint]).mean(axis=2) - self._spectrum).max(axis=1)
-        allowance = np.zeros(len(loss))
+        allowance = np.zeros(len(loss), np.float32)
         allowance[faint] = rise.clip(0, loss[faint] - self._faint / 2)
         return allowance
 
