@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from trackwatch.paper.metrics import METRICS
-from trackwatch.paper.results import METHODS, N_DAMAGED, SCENARIOS, Summary
+from trackwatch.paper.results import METHODS, N_DAMAGED, Summary
 from trackwatch.paper.tables import METRIC_COLUMNS
 from trackwatch.report.markup import Chapter, data_uri, render
 from trackwatch.report.paper_captions import CAPTIONS, SEVERITY, SEVERITY_CAPTION
@@ -17,7 +17,7 @@ def paper_chapter(folder: Path, *, simulated: bool) -> Chapter:
     metrics = pd.DataFrame(summary.metrics).astype(dict.fromkeys(METRIC_COLUMNS, float))
     f1 = metrics.loc[metrics["metric"] == "damage_f1", list(METHODS)].mean()
     table = metrics.assign(metric=metrics["metric"].map(METRICS)).rename(
-        columns={"metric": "Metric (%)", **METRIC_COLUMNS}
+        columns={"scenario": "Scenario", "metric": "Metric (%)", **METRIC_COLUMNS}
     )
     captions = CAPTIONS | ({SEVERITY: SEVERITY_CAPTION} if simulated else {})
     figures = {
@@ -33,10 +33,7 @@ def paper_chapter(folder: Path, *, simulated: bool) -> Chapter:
             "paper.html",
             summary=summary,
             n_damaged=N_DAMAGED,
-            tables={
-                name: table[table["scenario"] == name].drop(columns="scenario")
-                for name in SCENARIOS
-            },
+            table=table,
             severity=figures.pop(SEVERITY, None),
             figures=figures.values(),
         ),

@@ -14,11 +14,6 @@ def _time_s(draw: Draw, n_samples: int) -> Floats:
     return np.arange(n_samples) / float(draw.rate_hz)
 
 
-def _area(draw: Draw, area: int) -> str:
-    role, name = "AB"[area], draw.area_names[area]
-    return f"Area {role}" if name == role else f"Area {role} ({name})"
-
-
 def examples(draw: Draw, signals: Floats, figure: Figure) -> None:
     """Figures 3 and 4: the first few passages drawn for each area and label, on one scale."""
     time_s = _time_s(draw, signals.shape[1])
@@ -29,7 +24,7 @@ def examples(draw: Draw, signals: Floats, figure: Figure) -> None:
         stacked = shown.T / spacing - np.arange(_EXAMPLES)
         axes.plot(time_s, stacked, c=(BLUE, RED)[damaged], lw=0.5)
         axes.set_yticks(-np.arange(_EXAMPLES), np.arange(_EXAMPLES) + 1)
-        axes.set_title(f"{_area(draw, area)}, {'damaged' if damaged else 'healthy'}")
+        axes.set_title(f"Area {'AB'[area]}, {'damaged' if damaged else 'healthy'}")
     figure.supxlabel("Time (s)", size="medium")
     figure.supylabel(f"Passage (set {spacing:,.4g} units apart)", size="medium")
 
@@ -46,7 +41,7 @@ def components(draw: Draw, fits: Fits, figure: Figure) -> None:
         if case == 0:
             axes.set_ylabel(f"PC {component + 1}")
     n_damaged = IS_DAMAGED.sum()
-    grid[0, 0].set_title(f"{_area(draw, 1)}: {len(IS_DAMAGED)} healthy")
+    grid[0, 0].set_title(f"Area B: {len(IS_DAMAGED)} healthy")
     grid[0, 1].set_title(f"{len(IS_DAMAGED) - n_damaged} healthy and {n_damaged} damaged")
     figure.align_ylabels()
     figure.supxlabel("Time (s)", size="medium")
@@ -73,7 +68,7 @@ def explanation(draw: Draw, fits: Fits, figure: Figure) -> None:
             )
             axes.plot(time_s, passages[column], c=RED, lw=0.5, label="A damaged passage")
         verdict = "abnormal" if score > fits.threshold else "not flagged"
-        whole.set_title(f"{_area(draw, area)}: score {score:.1f}, {verdict}")
+        whole.set_title(f"Area {'AB'[area]}: score {score:.1f}, {verdict}")
         if np.isfinite(start_s):
             whole.axvspan(start_s, end_s, color=ORANGE, alpha=0.15, lw=0, label="Departs most")
             outside = np.maximum(passages[column] - high, low - passages[column])

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -100,7 +100,7 @@ def _period(
     counts = Counter(area.status for area in evidence.areas)
     previous = [None, *months][-2]
     dated = evidence.dated and evidence.last_train
-    zone = datetime.fromisoformat(evidence.last_train).tzinfo if dated else None
+    zone = datetime.fromisoformat(evidence.last_train).tzinfo if dated else UTC
     return render(
         "track.html",
         evidence=evidence,
