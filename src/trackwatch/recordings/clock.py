@@ -15,6 +15,7 @@ from trackwatch.recordings.periods import month_in_path
 
 _LABVIEW_EPOCH_S = -2_082_844_800
 _UNITS_S = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+_TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _UNIT = re.compile(r"(?:^|[ _(\[/])(?:(m|u|μ|n|milli|micro|nano)s(?:ec(?:ond)?s?)?|(min))[)\]]?$")
 _PREFIXES = {"milli": "m", "micro": "u", "μ": "u", "nano": "n"}
 _LONGEST_STEP_S = 600
@@ -67,8 +68,7 @@ class Clock:
     def _read(self, column: Array, table: Table) -> tuple[Floats, Floats]:
         """Seconds as written, and the offset from UTC where the file states it."""
         if column.dtype.kind == "M":
-            per_second = np.timedelta64(1, "s") / np.timedelta64(1, _tick(column))
-            seconds = column.view(np.int64) / per_second
+            seconds = column.view(np.int64) / _TICKS_A_SECOND[np.datetime_data(column.dtype)[0]]
             seconds[np.isnat(column)] = np.nan
             return seconds, np.array(0.0 if table.utc else np.nan)
         if column.dtype.kind == "O" and self._written:
@@ -116,6 +116,7 @@ class Clock:
         settings = self._request.settings
         # In a table with a row for each record and its month, nothing else that rises is a time.
         by_month = any(channel_key(name) == "month" for name in table.names)
+        stopgap = False  # A column that counts in ones is the time only if no other is.
         for index in candidates:
             name, column = table.names[index], table.columns[index][:SAMPLE_ROWS]
             named = forced or (names_time(name) and not by_month)
@@ -132,12 +133,13 @@ class Clock:
             if self._adopt_epoch(sample, name, named):
                 self.columns, self.dated = (index,), True
                 return
-            counts_rows = (np.diff(sample) == 1).all() and (not name or settings.sample_rate_hz)
-            if self.columns or (counts_rows and not named and table.start_s is None):
+            counts = not named and bool((np.diff(sample) == 1).all())
+            if (self.columns and not stopgap) or (counts and (not name or settings.sample_rate_hz)):
                 continue
             if forced or _runs_like_time(sample, named, first=index == 0):
                 unit = _stated_unit(table.units[index] if table.units else "") or _stated_unit(name)
                 self.columns, self._scale = (index,), _UNITS_S[unit or settings.time_unit or "s"]
+                stopgap = counts
 
     def _adopt_epoch(self, sample: Floats, name: str, named: bool) -> bool:
         """Take up the unit and origin under which these numbers are dates of our times, if any."""
@@ -158,10 +160,6 @@ class Clock:
         return False
 
 
-def _tick(column: Array) -> str:
-    return np.datetime_data(column.dtype)[0]
-
-
 def _numbers(column: Array, table: Table) -> Array:
     return to_numbers(column, table.decimal)[0] if column.dtype.kind == "O" else column
 
@@ -179,7 +177,7 @@ def _kind_of_stamps(table: Table, index: int) -> str | None:
         return "date" if (sample == sample.astype("datetime64[D]")).all() else "moment"
     if column.dtype.kind != "O" and channel_key(table.names[index]) != "date":
         return None
-    cells = [str(cell) for cell in column[:SAMPLE_ROWS] if cell][:5]
+    cells = [str(cell).removesuffix(".0") for cell in column[:SAMPLE_ROWS] if cell][:5]
     stamps = [stamp for stamp in map(read_stamp, cells) if stamp]
     if 2 * len(stamps) <= len(cells):
         return None
@@ -197,7 +195,9 @@ def _falls_often(column: Array) -> bool:
 def _runs_like_time(sample: Floats, named: bool, first: bool) -> bool:
     steps = np.diff(sample)
     if named:
-        return not len(steps) or bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.75)
+        # A temperature called T mostly stands still, and otherwise goes both ways.
+        rising = np.count_nonzero(steps > 0) > 3 * np.count_nonzero(steps < 0)
+        return bool(rising or (steps < 0).all())
     if len(steps) < 3 or np.mean(steps >= 0) < 0.98 or sample[-1] <= sample[0]:
         return False
     # A slow, smooth signal may rise too, but not in a straight line.
@@ -206,4 +206,4 @@ def _runs_like_time(sample: Floats, named: bool, first: bool) -> bool:
     line = np.linspace(sample[0], sample[-1], len(sample))
     straight = np.abs(sample - line).max() < 1.01 * step and len(sample) > 16
     from_zero = sample[0] == 0 and np.mean(steps > 0) > 0.9
-    return bool(even or (first and (straight or from_zero)))
+    return bool(even or (straight and (first or (steps > 0).all())) or (first and from_zero))

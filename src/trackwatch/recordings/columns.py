@@ -28,11 +28,14 @@ class Columns:
         self._channels: dict[int, str] = {}
         self._texts: dict[int, str] = {}
         headerless = not any(n for i, n in enumerate(first.names) if i not in self._clock.columns)
+        timed = any(self._clock.columns)
         for index, name in enumerate(first.names):
             column = first.columns[index]
             if index in self._clock.columns:
                 continue
-            if _is_text(name, column) or (index == 0 and not name and _counts_rows(column)):
+            if _is_text(name, column) or (
+                index == 0 and (timed or not name) and _counts_rows(column)
+            ):
                 self._texts[index] = name or f"column {index + 1}"
             elif self._clock.columns and names_time(name) and _rises(column):
                 self._texts[index] = name  # A second clock.
@@ -113,7 +116,8 @@ def _is_text(name: str, column: Array) -> bool:
 
 
 def _counts_rows(column: Array) -> bool:
-    return column.dtype.kind != "O" and bool((np.diff(column[:SAMPLE_ROWS]) == 1).all())
+    head = column[:SAMPLE_ROWS]
+    return len(head) > 2 and head[0] in (0, 1) and bool((np.diff(head) == 1).all())
 
 
 def _rises(column: Array) -> bool:

@@ -49,6 +49,8 @@ class Request:
     piece_values: int = PIECE_VALUES
     ends_only: bool = False
     """Whether the first and last rows will do. A format is free to give all."""
+    last_rows: int | None = None
+    """If set, so many rows at the end will do. A format is free to give all."""
 
     def wants(self, name: str) -> bool:
         """Whether this channel was asked for."""
@@ -59,6 +61,10 @@ class Request:
         check_size(self.path, n_columns, MAX_CHANNELS, "channels")
         return max(SAMPLE_ROWS, self.piece_values // max(1, n_columns))
 
+    def rows_unwanted(self, n_rows: int) -> int:
+        """How many rows at the start may be passed over."""
+        return max(0, n_rows - (self.last_rows or n_rows))
+
     def row_ranges(self, n_rows: int, n_columns: int) -> Iterator[tuple[slice, bool]]:
         """The rows of each piece, and its `skips_rows`, for formats that can read any rows."""
         step = self.piece_rows(n_columns)
@@ -66,5 +72,5 @@ class Request:
             yield slice(0, SAMPLE_ROWS), False
             yield slice(n_rows - SAMPLE_ROWS, n_rows), True
         else:
-            for start in range(0, n_rows, step):
+            for start in range(self.rows_unwanted(n_rows), n_rows, step):
                 yield slice(start, min(start + step, n_rows)), False

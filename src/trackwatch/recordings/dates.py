@@ -25,6 +25,7 @@ _CLOCK = re.compile(r"(?:^|[ t_,]+)(\d\d?):(\d\d)(?::(\d\d))?\s*(?:([ap])\.?m\.?
 _OFFSET = re.compile(r"(?:z|utc|gmt)?(?:([+-])(\d\d?):?(\d\d)?)?")
 _COMPACT_CLOCK = re.compile(r"(?<=\d{8}[t_ ])(\d\d)(\d\d)(\d\d)")
 _FRACTION = r"(\d:\d\d:\d\d|\d{8}[T_ ]\d{6})[.,:](\d+)"
+_WITH_FRACTION = r"^(?P<whole>[^:]*:\d\d:\d\d)[.,:](?P<part>\d+)(?P<rest>(?:\D.*)?)$"
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,9 @@ def _distinct_seconds(cells: Array) -> tuple[list[str], Array, Floats]:
     import pyarrow.compute as pc
 
     text = pa.array(cells, pa.string())
-    parts = pc.extract_regex(text, r"^(?P<whole>.*\d:?\d\d:?\d\d)[.,](?P<part>\d+)(?P<rest>.*)$")
+    if ":" not in "".join(cells[:5]):
+        text = pc.replace_substring_regex(text, r"(\d{8}[T_ ]\d\d)(\d\d)(\d\d)", r"\1:\2:\3")
+    parts = pc.extract_regex(text, _WITH_FRACTION)
     whole, part, rest = parts.flatten()
     seconds = pc.coalesce(pc.binary_join_element_wise(whole, rest, ""), text).dictionary_encode()
     fraction = pc.binary_join_element_wise("0.", part, "").cast(pa.float64()).fill_null(0.0)

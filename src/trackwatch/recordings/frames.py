@@ -11,7 +11,7 @@ def column_arrays(frame: pd.DataFrame) -> list[Array]:
     for _, column in frame.items():
         if column.dtype.kind in "fiub":
             arrays.append(column.to_numpy())
-        elif column.dtype == object and column.dropna().map(type).eq(bool).all():
+        elif column.dtype == object and pd.api.types.infer_dtype(column) in ("boolean", "empty"):
             arrays.append(column.to_numpy(float))
         else:
             arrays.append(column.astype("string").to_numpy(object, na_value=""))

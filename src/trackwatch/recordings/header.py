@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trackwatch.errors import FileError
 from trackwatch.recordings.dates import read_stamp
+from trackwatch.recordings.names import names_time
 from trackwatch.recordings.numerals import is_missing, is_number
 
 Row = Sequence[str]
@@ -31,6 +32,7 @@ class Header:
     """One for each column; empty strings if the table has no header."""
     units: list[str]
     first_row: int
+    names_row: int | None
 
 
 def find_header(rows: Sequence[Row], path: Path) -> Header:
@@ -48,9 +50,6 @@ def find_header(rows: Sequence[Row], path: Path) -> Header:
     if not numeric:
         raise FileError(path, "has no rows of numbers, so it is not a recording.")
 
-    def share_of_values(index: int) -> float:
-        return sum(_is_value(_cell(rows[index], column)) for column in numeric) / len(numeric)
-
     def is_data(index: int) -> bool:
         cells = [_cell(rows[index], column) for column in numeric]
         return all(_is_value(c) or is_missing(c) for c in cells) and any(map(_is_value, cells))
@@ -59,34 +58,28 @@ def find_header(rows: Sequence[Row], path: Path) -> Header:
         return 2 * sum(map(bool, rows[index])) > width or _width(rows[index]) >= width
 
     first = next((index for index in filled if is_data(index) and spans_table(index)), filled[-1])
-    above: list[int] = []
+    above: list[int] = []  # The rows that may be part of the header, from the bottom up.
     for index in reversed([index for index in filled if index < first]):
         if is_data(index) and len(rows[index]) >= width and not above:
             first = index  # A row whose channels have no values yet.
-        elif spans_table(index) and len(above) < 4:
+        elif spans_table(index) or (len(rows[index]) >= width and not above):
             above.append(index)
         else:
             break
-    while len(above) > 1 and share_of_values(above[0]) >= 0.5 > share_of_values(above[1]):
-        if len(rows[above[1]]) < len(rows[above[0]]) or len(numeric) < 3:
-            break
+    while len(above) > 1 and _is_dirty_data(rows[above[0]], numeric):
         first = above.pop(0)  # A row of data with a word in it.
     units: Row = []
-    while len(above) > 1 and _gives_units(rows[above[0]]):
+    while len(above) > 1 and (not spans_table(above[0]) or _gives_units(rows[above[0]])):
         units = rows[above.pop(0)]
-    names = rows[above[0]] if above else []
-    if not above and _gives_numbered_names(rows[first], body, numeric):
-        names, first = rows[first], first + 1
-    if names and len(names) < width:
-        raise FileError(
-            path,
-            f"its header names {len(names)} column(s), but its rows have {width}. If its numbers "
-            "hold commas, save it with semicolons or tabs between the fields.",
-        )
+    names_row = above[0] if above and spans_table(above[0]) else None
+    if names_row is None and _gives_numbered_names(rows[first], body, numeric):
+        names_row, first = first, first + 1
+    names = [] if names_row is None else rows[names_row]
     if not names:
         width = max(width, _width(rows[first]))
     width = max(width, _width(names))
-    return Header(*([_cell(row, i) for i in range(width)] for row in (names, units)), first)
+    names, units = ([_cell(row, i) for i in range(width)] for row in (names, units))
+    return Header(names, units, first, names_row)
 
 
 def is_total(row: Row) -> bool:
@@ -107,6 +100,12 @@ def _width(row: Row) -> int:
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or (cell[:1].isalnum() and read_stamp(cell) is not None)
+
+
+def _is_dirty_data(row: Row, numeric: Sequence[int]) -> bool:
+    """Whether a row with numbers in it is data, as opposed to `time,1,2` or `time,100.5,105.5`."""
+    words = [_cell(row, column) for column in numeric if not _is_value(_cell(row, column))]
+    return 2 * len(words) <= len(numeric) and not any(map(names_time, words))
 
 
 def _gives_units(row: Row) -> bool:

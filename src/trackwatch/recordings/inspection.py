@@ -52,7 +52,7 @@ def _describe_passages(
             cut_short += sum(passage.cut_short for passage in found.items)
         elif isinstance(found, Skip) and found.reason != NO_PASSAGE:
             notes.append(found.reason)
-    line = f"{counts.total()} passages found"
+    line = f"{counts.total()} passage{'' if counts.total() == 1 else 's'} found"
     if counts:
         line += f": {_some([f'{counts[name]} in {name}' for name in channels if counts[name]])}"
     return line + (f" ({cut_short} cut short)" if cut_short else "")

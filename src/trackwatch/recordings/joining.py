@@ -1,6 +1,6 @@
 """Joining stretches, area by area, across pieces and files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from trackwatch.recordings.columns import as_slice
@@ -40,11 +40,12 @@ class Joiner:
 
     def add(self, areas: Sequence[str], stretch: Stretch) -> Iterator[Passages | Silence | Seam]:
         """Take in a stretch whose rows belong to these areas."""
-        rows_of: dict[Lane | None, list[int]] = {}
+        rows_of: dict[Lane, list[int]] = {}
+        unjoined: list[int] = []
         for row, area in enumerate(areas):
-            rows_of.setdefault(self._lanes.get(area), []).append(row)
+            lane = self._lanes.get(area)
+            (rows_of.setdefault(lane, []) if lane else unjoined).append(row)
         seams: dict[Seam, None] = {}
-        unjoined = rows_of.pop(None, [])
         for lane, rows in rows_of.items():
             names = [areas[row] for row in rows]
             lane = self._narrow(lane, names)
@@ -61,6 +62,15 @@ class Joiner:
             self._open([areas[row] for row in rows], stretch.of(as_slice(rows)))
         yield from seams
         yield from self._search_full_windows(stretch)
+
+    def settle(
+        self, areas: Sequence[str], time_s: float
+    ) -> Generator[Passages | Silence, None, bool]:
+        """Search what is held, and say whether these areas' passages up to a time are all found."""
+        lanes = dict.fromkeys(self._lanes[area] for area in areas)
+        for lane in lanes:
+            yield from lane.search(self._touched, final=False)
+        return all(max(lane.start_s, lane.judged_s) >= time_s for lane in lanes)
 
     def finish(self) -> Iterator[Passages | Silence]:
         """Yield all that is left."""

@@ -13,7 +13,7 @@ from trackwatch.recordings.stretches import Stretch
 from trackwatch.recordings.window import Window
 from trackwatch.signals.cutting import LONGEST_PAUSE_S, Span, find_passages
 
-LONGEST_PASSAGE_S = 600.0
+_LONGEST_PASSAGE_S = 600.0
 
 _LEAD_S = 5.0  # Quiet signal kept before a passage that is carried to the next window.
 _STEP_OVER_NOISE = 30.0  # A level that has moved this far has a train still standing on it,
@@ -59,6 +59,12 @@ class Lane:
         """The memory that the samples take."""
         return sum(part.values.nbytes for part in self._parts)
 
+    @property
+    def judged_s(self) -> float:
+        """The time before which no further passage can start."""
+        judged = min(progress.judged for progress in self._areas) - self._offset
+        return self._parts[0].start_s + judged * self._parts[0].step_s
+
     def append(self, stretch: Stretch, after_missing: int) -> None:
         """Add samples, behind so many missing ones."""
         if after_missing:
@@ -98,7 +104,7 @@ class Lane:
                 if span.stop <= judged or middle < progress.passed:
                     continue
                 unfinished = not final and _may_go_on(span, n, rate_hz)
-                if unfinished and patient and n - span.start < LONGEST_PASSAGE_S * rate_hz:
+                if unfinished and patient and n - span.start < _LONGEST_PASSAGE_S * rate_hz:
                     upto = min(upto, span.start)
                     keep_from = min(keep_from, span.start - (span.stop - span.start) // 8)
                     break

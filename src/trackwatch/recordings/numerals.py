@@ -13,6 +13,7 @@ from trackwatch.errors import FileError
 SET_DECIMAL = 'Set decimal to "," or "." in config.yaml.'
 MISSING = frozenset(["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "nat", "null", "none"])
 
+_ACCOUNTANTS_MINUS = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _NUMBER = {
     decimal: re.compile(
         rf"[+-]?(([1-9]\d{{0,2}}([{group}' ]\d{{3}})+|\d+)([{decimal}]\d*)?|[{decimal}]\d+)"
@@ -25,7 +26,10 @@ _NUMBER = {
 def _plain(cell: str) -> str:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
-    return cell.strip().lower()
+    cell = cell.strip().lower()
+    if cell.endswith((")", "-")) and (match := _ACCOUNTANTS_MINUS.fullmatch(cell)):
+        return f"-{match[1] or match[2]}"
+    return cell
 
 
 def is_missing(cell: str) -> bool:

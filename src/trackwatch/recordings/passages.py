@@ -11,11 +11,10 @@ import numpy as np
 from trackwatch.errors import FileError
 from trackwatch.recordings.findings import Finding, Passages, Silence, Skip
 from trackwatch.recordings.joining import Joiner, Seam
-from trackwatch.recordings.lane import LONGEST_PASSAGE_S
 from trackwatch.recordings.listing import Listing
 from trackwatch.recordings.names import channel_key
 from trackwatch.recordings.periods import describe_time
-from trackwatch.recordings.read import NEARLY_EMPTY, read_pieces
+from trackwatch.recordings.read import NEARLY_EMPTY, read_pieces, survey
 from trackwatch.recordings.recording import Recording
 from trackwatch.recordings.settings import ReadSettings
 from trackwatch.recordings.stretches import cadence_of, oldest_first, split_at_gaps
@@ -24,6 +23,7 @@ NO_PASSAGE = "no passage found"
 NO_RATE = "no time column, so the sample rate is unknown. Set track.sample_rate_hz in config.yaml."
 
 _ROUNDING_S = 1e-5  # Of a Unix time that went through JSON and arithmetic.
+_CONTEXT_S = 70.0  # Shows whether a train at the interval's edge had come before it.
 _NAMES_SHOWN = 5
 
 
@@ -46,6 +46,7 @@ class _Reader:
         self._settings, self._channels = settings, channels
         self._start_s = -math.inf if listing.start_s is None else listing.start_s - _ROUNDING_S
         self._end_s = math.inf if listing.end_s is None else listing.end_s - _ROUNDING_S
+        self._before_interval = listing.start_s is not None
         self._spellings: dict[str, str] = {}
         self._touched: set[str] = set()
         self._searched: list[str] = []
@@ -73,10 +74,9 @@ class _Reader:
     def _read_file(
         self, file: str, undated: Joiner, notes: list[str]
     ) -> Iterator[Passages | Silence | Seam]:
-        cadence, all_owned = None, True
-        for number, piece in enumerate(
-            map(oldest_first, read_pieces(self._root / file, self._settings, self._channels))
-        ):
+        cadence, all_owned, path = None, True, self._root / file
+        pieces = read_pieces(path, self._settings, self._channels, self._rows_needed(path))
+        for number, piece in enumerate(map(oldest_first, pieces)):
             time_s = piece.time_s
             if not piece.channels:
                 raise FileError(piece.source, "has none of the areas wanted, as numbers.")
@@ -88,15 +88,28 @@ class _Reader:
                 notes += piece.notes + (() if number else _columns_left_out(piece))
             else:
                 all_owned = False
-            if piece.dated and time_s[0] > self._end_s + LONGEST_PASSAGE_S:
-                return
-            if piece.dated and time_s[-1] < self._start_s - LONGEST_PASSAGE_S:
+            if piece.dated and time_s.max() < self._start_s - _CONTEXT_S:
                 continue
             areas = [self._spellings.setdefault(channel_key(name), name) for name in piece.channels]
             for stretch in split_at_gaps(file, piece.values, time_s, cadence):
                 yield from (self._dated if piece.dated else undated).add(areas, stretch)
+            past_end = piece.dated and time_s[-1] > self._end_s + _CONTEXT_S
+            if past_end and (yield from self._dated.settle(areas, self._end_s)):
+                return
         if all_owned:
             self._searched.append(file)
+
+    def _rows_needed(self, path: Path) -> int | None:
+        """Of a file from before the interval, only the end matters."""
+        if not self._before_interval:
+            return None
+        found = survey(path, self._settings)
+        if not (found.dated and found.start_s and found.end_s and found.rate_hz):
+            return None
+        self._before_interval = found.start_s < self._start_s
+        if not self._before_interval:
+            return None
+        return round((max(0, found.end_s - self._start_s) + _CONTEXT_S) * found.rate_hz * 1.01) + 2
 
     def _owned(
         self, found: Iterable[Passages | Silence | Seam], seams: list[Seam]

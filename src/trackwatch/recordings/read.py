@@ -38,10 +38,16 @@ _NOT_RECORDINGS = (
 
 
 def read_pieces(
-    path: Path, settings: ReadSettings, channels: Iterable[str] | None = None
+    path: Path,
+    settings: ReadSettings,
+    channels: Iterable[str] | None = None,
+    last_rows: int | None = None,
 ) -> Iterator[Recording]:
-    """Read a file in pieces of bounded size. Of `channels`, those that the file has are read."""
-    return _recordings(Request(path, settings, _keys(channels)))
+    """Read a file in pieces of bounded size. Of `channels`, those that the file has are read.
+
+    With `last_rows`, earlier rows are passed over where the format allows it.
+    """
+    return _recordings(Request(path, settings, _keys(channels), last_rows=last_rows))
 
 
 def read_recording(
@@ -77,6 +83,7 @@ def _survey(request: Request) -> Survey | None:
     times: list[float] = []
     notes: list[str] = []
     filled, n_rows, rate_hz = np.zeros(1, int), 0, None
+    labels: set[tuple[str, ...]] = set()
     partial, ordered = False, True
     for table, piece in _pieces(request):
         partial |= table.skips_rows
@@ -85,12 +92,12 @@ def _survey(request: Request) -> Survey | None:
         notes += piece.notes
         if piece.time_s is not None:
             ordered &= bool((np.diff(piece.time_s, prepend=times[-1:] or -np.inf) >= 0).all())
-            # Text columns may tell the records of a long table apart, each with its own times.
-            ordered &= not any(len(set(text[[0, -1]])) > 1 for text in piece.texts.values())
+            labels |= {tuple(text[end] for text in piece.texts.values()) for end in (0, -1)}
             times += [float(piece.time_s.min()), float(piece.time_s.max())]
             if rate_hz is None and (cadence := find_cadence(piece.time_s)):
                 rate_hz = rounded_rate_hz(cadence.step_s)
-    if partial and not (ordered and (filled >= NEARLY_EMPTY * n_rows).all()):
+    # Texts that differ may tell the records of a long table apart, each with its own times.
+    if partial and not (ordered and len(labels) == 1 and (filled >= NEARLY_EMPTY * n_rows).all()):
         return None
     # Each column of an instrument's matrix is a sensor, even a dead one.
     sensors = table.matrix is not None and len(table.matrix) > 1

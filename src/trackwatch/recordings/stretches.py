@@ -44,8 +44,10 @@ class Stretch:
 def split_at_gaps(file: str, values: Floats, time_s: Floats, cadence: Cadence) -> Iterator[Stretch]:
     """Cut a piece wherever its time jumps, forwards or back."""
     for start, stop in pairwise([0, *cadence.breaks.tolist(), len(time_s)]):
-        start_s = float(time_s[start])
-        yield Stretch(file, values[:, start:stop], start_s, cadence.step_s, cadence.slack_s)
+        part = values[:, start:stop]
+        if start and stop == len(time_s):
+            part = part.copy()  # It may be held for long, and a view would hold the whole piece.
+        yield Stretch(file, part, float(time_s[start]), cadence.step_s, cadence.slack_s)
 
 
 def cadence_of(time_s: Floats, before: Cadence | None) -> Cadence | None:

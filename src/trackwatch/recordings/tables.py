@@ -14,7 +14,8 @@ from python_calamine import CalamineError
 from trackwatch.arrays import Floats
 from trackwatch.errors import FileError
 from trackwatch.recordings.dates import DateReader, local_to_unix, read_stamp
-from trackwatch.recordings.formats.excel import as_text, read_sheet
+from trackwatch.recordings.formats.excel import as_text, read_sheets
+from trackwatch.recordings.header import is_total
 from trackwatch.recordings.limits import check_size
 from trackwatch.recordings.names import channel_key
 from trackwatch.recordings.numerals import decimal_mark, to_numbers
@@ -24,9 +25,11 @@ from trackwatch.recordings.textfile import find_delimiter, open_text
 
 MAX_TABLE_CHARS = 50_000_000
 
+_HEAD = 50  # The header is among so many rows.
+
 
 def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
-    """Read delimited text or a workbook's first sheet, with every cell as stripped text.
+    """Read delimited text or a workbook, with every cell as stripped text.
 
     Names become `lower_snake_case`, and the index is the line number. The header is the first row
     that has all the `required` names, so a title may stand above it.
@@ -37,13 +40,13 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
         cause = getattr(error, "strerror", None) or error
         raise FileError(path, f"cannot be read ({cause}).") from error
     rows = {
-        line: [unicodedata.normalize("NFC", cell).strip() for cell in row]
+        line: [unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip() for cell in row]
         for line, row in rows.items()
         if "".join(row).strip()
     }
     if not rows:
         return pd.DataFrame(columns=list(required), dtype=str)
-    top = max(list(rows)[:50], key=lambda line: _fitness(rows[line], required))
+    top = max(list(rows)[:_HEAD], key=lambda line: _fitness(rows[line], required))
     names = [_snake_case(cell) for cell in rows[top]]
     if missing := [name for name in required if name not in names]:
         raise FileError(
@@ -52,6 +55,8 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
     if twins := [name for name in names if name and names.count(name) > 1]:
         raise FileError(path, f"has more than one column named {twins[0]!r}.")
     body = {line: row for line, row in rows.items() if line > top and not _is_comment(row)}
+    if body and is_total(last := body[max(body)]) and "" in last[: len(names)]:
+        del body[max(body)]
     for line, row in body.items():
         if any(row[len(names) :]):
             raise FileError(
@@ -96,11 +101,13 @@ def parse_numbers(table: pd.DataFrame, column: str, path: Path) -> Floats:
 
 def _read_rows(path: Path, required: Sequence[str]) -> dict[int, list[str]]:
     if path.suffix.lower() in WORKBOOKS:
-        return {line: as_text(row) for line, row in enumerate(read_sheet(path)[0], start=1)}
+        sheets = [list(map(as_text, rows)) for rows in read_sheets(path).values()] or [[[""]]]
+        best = max(sheets, key=lambda rows: max(_fitness(row, required) for row in rows[:_HEAD]))
+        return dict(enumerate(best, start=1))
     with open_text(path) as file:
         text = file.block(MAX_TABLE_CHARS + 1)
     check_size(path, len(text), MAX_TABLE_CHARS, "characters")
-    lines = [line for line in text.split("\n", 50)[:50] if line.strip()] or [""]
+    lines = [line for line in text.split("\n", _HEAD)[:_HEAD] if line.strip()] or [""]
     header = max(lines, key=lambda line: _fitness(re.split("[\t;|,]", line), required))
     delimiter = find_delimiter([header]).replace(" ", ",")
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)

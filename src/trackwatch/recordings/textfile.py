@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,8 +15,9 @@ from charset_normalizer import from_bytes
 from trackwatch.errors import FileError
 from trackwatch.recordings.limits import MAX_LINE_CHARS, check_size, check_unpacked
 
-# Left to choose among all code pages, the detector reads a micro sign as Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+# In order of precedence. Left to choose among all code pages, on a few letters among many digits,
+# the detector reads a micro sign as Chinese.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
 # In order of precedence: a row with semicolons may have decimal commas, and spaces too.
 _DELIMITERS = "\t;|, "
 _HEAD_BYTES = 1 << 16
@@ -31,14 +33,14 @@ class TextFile:
         head += raw.read(1).strip(bytes(range(1, 256)))  # The other half of a UTF-16 line end.
         raw.seek(0)
         if encoding is None:
-            found = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.5).best()
-            if found is None:
+            found = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.5)
+            if not found:
                 raise FileError(
                     path,
                     "is not a recording in a known format. If it is text in another encoding "
                     "than UTF-8, UTF-16 or Windows-1252, set encoding in config.yaml.",
                 )
-            encoding = found.encoding
+            encoding = min((match.encoding for match in found), key=_ENCODINGS.index)
         self._text = io.TextIOWrapper(raw, encoding, errors="replace")
 
     def block(self, n_chars: int) -> str:
@@ -56,14 +58,14 @@ class TextFile:
         check_unpacked(self._path, self._chars)
         return text
 
-    def skip_to_tail(self, n_chars: int) -> bool:
-        """Go to a line about `n_chars` before the end, if that is ahead and the file can seek."""
-        target = (self._size - n_chars) & ~1
-        if isinstance(self._raw, gzip.GzipFile) or target <= self._raw.tell():
-            return False
-        self._text.seek(target)
-        self._text.readline(MAX_LINE_CHARS)
-        return True
+    def tail(self, n_chars: int) -> str:
+        """The last lines, about `n_chars` of them, of what has not been read yet."""
+        target = (self._size - n_chars) & ~1  # Even, for UTF-16.
+        if not isinstance(self._raw, gzip.GzipFile) and target > self._raw.tell():
+            self._text.seek(target)
+            self._text.readline(MAX_LINE_CHARS)
+        last_blocks = deque(iter(lambda: self.block(n_chars), ""), maxlen=2)
+        return "".join(last_blocks)
 
 
 def open_bytes(path: Path) -> IO[bytes]:

@@ -98,8 +98,8 @@ def tabulate(contents: Contents, request: Request, template: Table) -> Iterator[
     kept.sort(key=lambda v: len(v.shape))
     names = _names(kept, n_rows, contents.labels)
     if rate_hz and request.keys is not None and any(request.wants(n[0]) for n in names):
-        wanted = [len(n) > 1 or request.wants(n[0]) for n in names]
-        kept, names = ([x for x, w in zip(xs, wanted, strict=True) if w] for xs in (kept, names))
+        wanted = [i for i, group in enumerate(names) if len(group) > 1 or request.wants(group[0])]
+        kept, names = [kept[i] for i in wanted], [names[i] for i in wanted]
     flat_names = [name for group in names for name in group]
     start_s = template.start_s or _stated_start_s(contents.scalars, request)
     template = replace(template, names=flat_names, rate_hz=rate_hz, start_s=start_s)

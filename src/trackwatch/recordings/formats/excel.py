@@ -1,4 +1,4 @@
-"""Workbooks: the first sheet that holds anything."""
+"""Workbooks: the sheet with the most rows."""
 
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -18,8 +18,10 @@ from trackwatch.recordings.numerals import SET_DECIMAL, decimal_mark
 
 def read(request: Request) -> Iterator[Table]:
     """Yield the sheet as one table."""
-    rows, other_sheets = read_sheet(request.path)
-    notes = [f"only the first sheet was read, not {name}" for name in other_sheets]
+    sheets = read_sheets(request.path)
+    longest = max(sheets, key=lambda name: len(sheets[name]), default="")
+    rows = sheets.pop(longest, [])
+    notes = [f"the sheet {longest} was read, and {name} left out" for name in sheets]
     header = find_header([as_text(row) for row in rows[:HEAD_ROWS]], request.path)
     rows = [row for row in rows[header.first_row :] if row[0] != "" or set(row) != {""}]
     if rows and is_total(as_text(rows[-1])):
@@ -31,18 +33,19 @@ def read(request: Request) -> Iterator[Table]:
     yield Table(header.names, columns, units=header.units, decimal=decimal, notes=tuple(notes))
 
 
-def read_sheet(path: Path) -> tuple[list[list[Any]], list[str]]:
-    """The rows of the first sheet that holds anything, and the names of later ones that do."""
+def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
+    """The rows of each sheet that holds anything."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             n_bytes = sum(member.file_size for member in archive.infolist())
         check_size(path, n_bytes, MAX_DOCUMENT_BYTES, "bytes when unpacked")
     with CalamineWorkbook.from_path(path) as book:
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
-        if not sheets:
-            return [], []
-        above: list[list[Any]] = [[""]] * (sheets[0].start or (0, 0))[0]
-        return above + sheets[0].to_python(), [sheet.name for sheet in sheets[1:]]
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+        return {
+            sheet.name: [[""] for _ in range(sheet.start[0])] + sheet.to_python()
+            for sheet in sheets
+            if sheet.start
+        }
 
 
 def as_text(cells: Sequence[Any]) -> list[str]:

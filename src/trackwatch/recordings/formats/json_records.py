@@ -24,7 +24,7 @@ def read(request: Request) -> Iterator[Table]:
     except json.JSONDecodeError as error:
         if not error.msg.startswith("Extra data"):
             raise
-        *lines, last = error.doc.strip().split("\n")
+        *lines, last = error.doc.strip().replace("\r", "\n").split("\n")
         if last.endswith("}"):
             lines.append(last)
         else:

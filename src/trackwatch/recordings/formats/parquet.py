@@ -1,6 +1,9 @@
 """Parquet: one column a channel."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -25,27 +28,44 @@ def read(request: Request) -> Iterator[Table]:
         types = {name: kind for name, kind in types.items() if not pa.types.is_nested(kind)}
         signals = _signals(types, request)
         unread = {name for name in signals if not request.wants(name)}
-        stand_ins = _stand_ins(file, signals) if request.ends_only else {}
-        wanted = [name for name in types if name not in unread and name not in stand_ins]
+        vouched = _filled(file, signals) if request.ends_only else set()
+        wanted = [name for name in types if name not in unread and name not in vouched]
         utc = any(getattr(kind, "tz", None) for kind in types.values())
         names = [name for name in types if name not in unread]
-        first_row = 0
-        for batch in file.iter_batches(
-            request.piece_rows(len(names)),
-            columns=None if len(wanted) == len(schema) else wanted,
-            use_threads=False,
-        ):
-            columns = list(map(_to_numpy, batch.columns))
-            if stand_ins:
-                found = dict(zip(wanted, columns, strict=True))
-                length = batch.num_rows
-                columns = [
-                    found[name] if name in found else np.broadcast_to(stand_ins[name], length)
-                    for name in names
-                ]
-            labels = names if stand_ins else batch.schema.names
-            yield Table([name.strip() for name in labels], columns, first_row, utc=utc)
-            first_row += batch.num_rows
+        selection = None if len(wanted) == len(schema) else wanted
+        labels = [name.strip() for name in (names if selection else schema.names)]
+        for groups, first_row, skips_rows in _row_groups(file, request, bool(vouched)):
+            n_rows = request.piece_rows(len(names))
+            for batch in file.iter_batches(n_rows, groups, selection, use_threads=False):
+                columns = list(map(_to_numpy, batch.columns))
+                table = Table(labels, columns, first_row, utc=utc, skips_rows=skips_rows)
+                yield from _stand_in(table, names, wanted, request) if vouched else [table]
+                first_row += batch.num_rows
+
+
+def _stand_in(table: Table, names: list[str], read: list[str], request: Request) -> Iterator[Table]:
+    """Put zeros for the signals that were not read. If only the time was, its ends will do."""
+    n_rows = len(table.columns[0])
+    ranges = request.row_ranges(n_rows, len(names)) if len(read) == 1 else [(slice(n_rows), False)]
+    for rows, skips_rows in ranges:
+        found = {name: column[rows] for name, column in zip(read, table.columns, strict=True)}
+        zeros = np.zeros(len(found[read[0]]), np.float32)
+        columns = [found.get(name, zeros) for name in names]
+        first_row = table.first_row + (rows.start or 0)
+        skips_rows |= table.skips_rows
+        yield replace(table, columns=columns, first_row=first_row, skips_rows=skips_rows)
+
+
+def _row_groups(
+    file: pq.ParquetFile, request: Request, ends_only: bool
+) -> list[tuple[list[int], int, bool]]:
+    """The runs of row groups to read, each with its first row and its `skips_rows`."""
+    sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    starts = [0, *accumulate(sizes)]
+    if ends_only and len(sizes) > 2:
+        return [([0], 0, False), ([len(sizes) - 1], starts[-2], True)]
+    first = bisect_right(starts, request.rows_unwanted(starts[-1])) - 1
+    return [(list(range(first, len(sizes))), starts[first], False)] if starts[-1] else []
 
 
 def _signals(types: dict[str, pa.DataType], request: Request) -> list[str]:
@@ -61,20 +81,19 @@ def _signals(types: dict[str, pa.DataType], request: Request) -> list[str]:
     return signals if timed else []
 
 
-def _stand_ins(file: pq.ParquetFile, signals: list[str]) -> dict[str, np.float32]:
-    """One value for each signal whose statistics show it to be filled in the first row group."""
+def _filled(file: pq.ParquetFile, signals: list[str]) -> set[str]:
+    """The signals whose statistics show them to have values throughout the first row group."""
     if not file.num_row_groups:
-        return {}
+        return set()
     group = file.metadata.row_group(0)
-    chunks = {chunk.path_in_schema: chunk for chunk in map(group.column, range(group.num_columns))}
-    filled = []
-    for name in signals:
-        statistics = chunks[name].statistics
+    filled = set()
+    for chunk in map(group.column, range(group.num_columns)):
+        statistics = chunk.statistics
         # NaN is not counted as null, but a column of little else packs to almost nothing.
-        packed = 32 * chunks[name].total_compressed_size < group.num_rows + 6400
+        packed = chunk.physical_type[0] != "I" and 2 * chunk.total_compressed_size < group.num_rows
         if statistics and statistics.has_min_max and not statistics.null_count and not packed:
-            filled.append(name)
-    return dict.fromkeys(filled, np.float32(0))
+            filled.add(chunk.path_in_schema)
+    return filled.intersection(signals)
 
 
 def _to_numpy(column: pa.Array) -> Array:

@@ -1,66 +1,83 @@
 """Peak logs of grating interrogators: a time, a count for each port, then that many wavelengths."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from trackwatch.arrays import Floats
+from trackwatch.arrays import Array, Floats, Ints
 from trackwatch.recordings.contract import Table
+from trackwatch.recordings.numerals import to_numbers
 
+MAX_FIELDS = 2000
 STRAIN_SENSITIVITY = 0.78
 """The relative shift of a silica grating's wavelength for unit strain."""
 
-_ROW = re.compile(r"([^\t;]+)[\t;]((?:\d{1,3}[\t;])+)((?:1[2-6]\d\d[.,]\d+[\t;]?)+)\s*")
-_SEPARATOR = re.compile(r"[\t;]")
-_REACH_NM = 1.0  # About 800 microstrain. Gratings on one fibre lie further apart than twice this.
+_ROW = re.compile(r"[^\t;]+?([\t;,])((?:\d{1,3}\1)+)((?:1[2-6]\d\d([.,])\d+\1?)+)\s*")
+_REACH_NM = 2.0  # About 1,700 microstrain. A peak further from every grating is spurious.
 _STEADY_NM = 0.1
 _ROWS_JUDGED = 2000
 
 
-def is_peak_log(lines: Sequence[str]) -> bool:
-    """Whether most of the last of these lines have as many wavelengths as their counts say."""
+class PeakLog:
+    """Turns wavelengths into strain, for gratings that it finds in the file's first rows."""
+
+    def __init__(self, first_line: int, row: re.Match[str]) -> None:
+        self.first_line, self.delimiter, self.decimal = first_line, row[1], row[4]
+        self._n_ports = row[2].count(row[1])
+        self._gratings_nm: list[Floats] = []
+
+    def strains(self, raw: Table) -> Table:
+        """One column for each grating, `port.number`, in microstrain from its usual wavelength."""
+        time, *rest = raw.columns
+        numbers = np.array([self._numbers(column) for column in rest])
+        counts, peaks_nm = numbers[: self._n_ports], numbers[self._n_ports :]
+        present = ~np.isnan(peaks_nm)
+        whole = counts.sum(axis=0) == present.sum(axis=0)
+        notes = list(raw.notes)
+        if not whole.all():
+            notes.append(f"left out {np.sum(~whole)} row(s) whose peaks and counts disagree")
+        ends = np.cumsum(counts, axis=0)
+        place = np.arange(len(peaks_nm))[:, None]
+        names, strains = ["time"], []
+        for port, (count, end) in enumerate(zip(counts, ends, strict=True)):
+            found = np.flatnonzero(
+                (end - count <= place) & (place < end) & whole if count.any() else []
+            )
+            rows, port_nm = found % len(time), peaks_nm.ravel()[found]
+            if port == len(self._gratings_nm):
+                self._gratings_nm.append(_find_gratings(rows, port_nm, len(time)))
+            if len(gratings_nm := self._gratings_nm[port]):
+                names += [f"{port + 1}.{number + 1}" for number in range(len(gratings_nm))]
+                shifts_nm = _nearest_shifts(rows, port_nm, len(time), gratings_nm)
+                shifts_nm *= 1e6 / STRAIN_SENSITIVITY / gratings_nm[:, None]
+                strains += list(shifts_nm)
+        if np.count_nonzero(present) > sum(np.count_nonzero(~np.isnan(row)) for row in strains):
+            notes.append("left out peaks that belong to no grating")
+        return Table(names, [time, *strains], decimal=self.decimal, notes=tuple(notes))
+
+    def _numbers(self, column: Array) -> Array:
+        return to_numbers(column, self.decimal)[0] if column.dtype == object else column
+
+
+def recognise(lines: Sequence[str]) -> PeakLog | None:
+    """A reader, if most of the last lines have as many wavelengths as their counts say."""
     last = [line for line in lines if line][-9:]
-    return 2 * sum(_read_row(line) is not None for line in last) > len(last)
-
-
-def read_blocks(blocks: Iterable[tuple[str, bool]]) -> Iterator[Table]:
-    """Yield the strain of each grating, in microstrain from its median in the first block."""
-    gratings: list[Floats] | None = None
-    for text, _ in blocks:
-        lines = text.split("\n")
-        rows = [row for row in map(_read_row, lines) if row]
-        if rows and len(lines[-1].rpartition(".")[2]) < len(lines[-2].rpartition(".")[2]):
-            rows = rows[: len(rows) - (_read_row(lines[-1]) is not None)]  # It is cut off.
-        n_ports = len(rows[0][1])
-        rows = [row for row in rows if len(row[1]) == n_ports]
-        counts = np.array([row[1] for row in rows])
-        peaks_nm = np.array([peak for row in rows for peak in row[2]], dtype=float)
-        row_of, port_of = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), n_ports)
-        ports = [(row_of[port_of == port], peaks_nm[port_of == port]) for port in range(n_ports)]
-        if gratings is None:
-            gratings = [_find_gratings(*port, len(rows)) for port in ports]
-        names, columns = ["time"], [np.array([row[0] for row in rows], dtype=object)]
-        for port, centres_nm in enumerate(gratings):
-            for number, centre_nm in enumerate(centres_nm):
-                reach_nm = np.abs(np.delete(centres_nm, number) - centre_nm).min(initial=np.inf) / 2
-                nearest_nm = _follow(*ports[port], len(rows), centre_nm, reach_nm)
-                names.append(f"{port + 1}.{number + 1}")
-                columns.append((nearest_nm / centre_nm - 1) / STRAIN_SENSITIVITY * 1e6)
-        spurious = len(peaks_nm) - sum(np.isfinite(column).sum() for column in columns[1:])
-        notes = (f"left out {spurious} peak(s) that belong to no grating",) if spurious else ()
-        yield Table(names, columns, notes=notes)
-
-
-def _read_row(line: str) -> tuple[str, list[int], list[str]] | None:
-    if not (match := _ROW.fullmatch(line)):
+    if 2 * sum(_match(line) is not None for line in last) <= len(last):
         return None
-    counts = [int(count) for count in _SEPARATOR.split(match[2])[:-1]]
-    peaks = _SEPARATOR.split(match[3].replace(",", ".").rstrip("\t;"))
-    return (match[1].replace(",", "."), counts, peaks) if sum(counts) == len(peaks) else None
+    return next(PeakLog(index, row) for index, row in enumerate(map(_match, lines)) if row)
 
 
-def _find_gratings(rows: Floats, peaks_nm: Floats, n_rows: int) -> Floats:
+def _match(line: str) -> re.Match[str] | None:
+    if line.count(",") + line.count(";") + line.count("\t") > 2 * MAX_FIELDS:
+        return None
+    if not (row := _ROW.fullmatch(line)):
+        return None
+    n_peaks = len(row[3].rstrip(row[1]).split(row[1]))
+    return row if sum(map(int, row[2].split(row[1])[:-1])) == n_peaks else None
+
+
+def _find_gratings(rows: Ints, peaks_nm: Floats, n_rows: int) -> Floats:
     """A grating shows at nearly one wavelength in most rows; spurious peaks wander."""
     stride = n_rows // _ROWS_JUDGED + 1
     left_nm = np.sort(peaks_nm[rows % stride == 0])
@@ -75,14 +92,14 @@ def _find_gratings(rows: Floats, peaks_nm: Floats, n_rows: int) -> Floats:
     return np.sort(centres_nm)
 
 
-def _follow(
-    rows: Floats, peaks_nm: Floats, n_rows: int, centre_nm: float, reach_nm: float
-) -> Floats:
-    """The peak of each row that is nearest to a grating, or NaN if none is within reach."""
-    distance_nm = np.abs(peaks_nm - centre_nm)
-    near = np.flatnonzero(distance_nm < min(reach_nm, _REACH_NM))
-    near = near[np.argsort(distance_nm[near], kind="stable")]
-    found, first = np.unique(rows[near], return_index=True)
-    nearest_nm = np.full(n_rows, np.nan)
-    nearest_nm[found] = peaks_nm[near[first]]
-    return nearest_nm
+def _nearest_shifts(rows: Ints, peaks_nm: Floats, n_rows: int, gratings_nm: Floats) -> Floats:
+    """For each grating and row, how far off the nearest peak is. NaN if none is within reach."""
+    grating = np.searchsorted((gratings_nm[1:] + gratings_nm[:-1]) / 2, peaks_nm)
+    shift_nm = peaks_nm - gratings_nm[grating]
+    distance_nm, cell = np.abs(shift_nm), grating * n_rows + rows
+    least_nm = np.full(len(gratings_nm) * n_rows, _REACH_NM)
+    np.minimum.at(least_nm, cell, distance_nm)
+    nearest = distance_nm == least_nm[cell]
+    shifts_nm = np.full(len(least_nm), np.nan)
+    shifts_nm[cell[nearest]] = shift_nm[nearest]
+    return shifts_nm.reshape(-1, n_rows)

@@ -1,40 +1,28 @@
 """Delimited text, with or without a header, plain or gzipped."""
 
-import io
 import re
-import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, repeat
 
-import numpy as np
-import pandas as pd
-
-from trackwatch.arrays import Array
 from trackwatch.errors import FileError
 from trackwatch.recordings.contract import Request, Table
+from trackwatch.recordings.delimited import COMMENTS, Layout, parse_lines
 from trackwatch.recordings.formats import labview, peak_log
-from trackwatch.recordings.frames import column_arrays
-from trackwatch.recordings.header import HEAD_ROWS, find_header, is_total
+from trackwatch.recordings.header import HEAD_ROWS, find_header
 from trackwatch.recordings.limits import MAX_CHANNELS, check_size
 from trackwatch.recordings.names import names_identifier, names_time
-from trackwatch.recordings.numerals import SET_DECIMAL, decimal_mark
+from trackwatch.recordings.numerals import SET_DECIMAL, decimal_mark, is_number
 from trackwatch.recordings.textfile import TextFile, find_delimiter, open_text, split_line
 
+_TOO_FEW_NAMES = (
+    "its header has fewer names than its rows have fields. Name every column. If its numbers hold "
+    "commas, save it with semicolons or tabs between the fields."
+)
 _HEAD_CHARS = 1 << 16
+_BLOCK_CHARS = 1 << 21
+_BLOCK_LINES = 2000
 _LARGEST_BLOCK_CHARS = 1 << 25
-_COMMENTS = ("#", "%", "//", "```")
-_COMMENT_LINES = re.compile(r"^[ \t]*(#(?![A-Z/]+[!?0A])|%|//|```).*\n?", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class _Layout:
-    names: list[str]
-    units: list[str]
-    delimiter: str
-    decimal: str
-    first_line: int
-    text_columns: list[int]
 
 
 def read(request: Request) -> Iterator[Table]:
@@ -46,40 +34,51 @@ def read(request: Request) -> Iterator[Table]:
                 break
             head += more
         lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
-        if peak_log.is_peak_log(lines):
-            yield from peak_log.read_blocks(_blocks(file, head, replace(request, ends_only=False)))
+        if log := peak_log.recognise(lines):
+            yield from _read_peaks(file, head.split("\n", log.first_line)[-1], log, request)
             return
         preamble = labview.read_preamble(lines, request)
         layout = _find_layout(lines, preamble.n_lines, request)
         body = "".join(head.split("\n", layout.first_line)[layout.first_line :])
+        # Without a time column, the length is known only by counting the rows.
+        if request.ends_only and not (request.settings.sample_rate_hz or preamble.rate_hz):
+            tail = file.tail(len(head))
+            table = parse_lines(body + tail, layout)
+            yield preamble.apply(replace(table, skips_rows=bool(tail)))
+            return
         first_row = 0
-        for text, skips_rows in _blocks(file, body, request):
-            table = _parse(text, layout)
-            table = replace(table, first_row=first_row, skips_rows=skips_rows)
+        for text in _blocks(file, body):
+            table = replace(parse_lines(text, layout), first_row=first_row)
             yield preamble.apply(table)
             first_row += len(table.columns[0])
 
 
-def _blocks(file: TextFile, head: str, request: Request) -> Iterator[tuple[str, bool]]:
-    """Yield runs of whole lines, and whether lines were passed over before each."""
-    # Without a time column, the length is known only by counting the rows.
-    if request.ends_only and not request.settings.sample_rate_hz and file.skip_to_tail(len(head)):
-        yield head + file.block(2 * len(head) + _HEAD_CHARS), True
-        return
-    n_chars = min(request.piece_values, _LARGEST_BLOCK_CHARS)
+def _read_peaks(
+    file: TextFile, body: str, log: peak_log.PeakLog, request: Request
+) -> Iterator[Table]:
+    for text in _blocks(file, body):
+        width = max(map(str.count, text.split("\n"), repeat(log.delimiter))) + 1
+        check_size(request.path, width, peak_log.MAX_FIELDS, "peaks in a row")
+        yield log.strains(parse_lines(text, Layout([""] * width, log.delimiter, log.decimal)))
+
+
+def _blocks(file: TextFile, head: str) -> Iterator[str]:
+    """Runs of whole lines, short enough to stay in the processor's cache unless lines are long."""
+    line_chars = len(head) // (head.count("\n") + 1)
+    n_chars = min(max(_BLOCK_CHARS, _BLOCK_LINES * line_chars), _LARGEST_BLOCK_CHARS)
     text = head + file.block(n_chars)
     while text:
         following = file.block(n_chars)
         if len(following) < _HEAD_CHARS:  # A last line is judged by those before it.
             text, following = text + following, file.block(n_chars)
-        yield text, False
+        yield text
         text = following
 
 
-def _find_layout(lines: Sequence[str], skipped: int, request: Request) -> _Layout:
+def _find_layout(lines: Sequence[str], skipped: int, request: Request) -> Layout:
     path, settings = request.path, request.settings
     content = [
-        line if index >= skipped and not line.lstrip().startswith(_COMMENTS) else ""
+        line if index >= skipped and not line.lstrip().startswith(COMMENTS) else ""
         for index, line in enumerate(lines)
     ]
     filled = [line for line in content if line.strip()]
@@ -91,98 +90,48 @@ def _find_layout(lines: Sequence[str], skipped: int, request: Request) -> _Layou
         content = [re.sub(r'(?<!\S)([^\s"]+ [(\[]\S*[)\]])', r'"\1"', line) for line in content]
     rows = [split_line(line, delimiter) for line in content]
     header = find_header(rows, path)
-    names = header.names
-    if not any(names) and header.first_row:
-        names = _commented_names(lines[header.first_row - 1], delimiter, len(names)) or names
-    data = rows[header.first_row :]
+    data = [row for row in rows[header.first_row :] if any(row)]
+    names, above = header.names, header.first_row - 1
+    if header.names_row is None:
+        if delimiter == "," and above >= 0 and _splits_numbers(rows[above], data):
+            raise FileError(path, _TOO_FEW_NAMES)
+        names = _commented_names(lines[above] if above >= 0 else "", delimiter, len(names)) or names
+    elif delimiter == " " and data and len(rows[header.names_row]) != len(data[0]):
+        names = _names_with_blanks(lines[header.names_row], data[0])
+    elif len(rows[header.names_row]) < len(names):
+        raise FileError(path, _TOO_FEW_NAMES)
     decimal = settings.decimal or decimal_mark(chain.from_iterable(data), path, SET_DECIMAL)
     text_columns = [
         index
         for index, name in enumerate(names)
         if names_identifier(name) and not any(decimal in "".join(r[index:][:1]) for r in data)
     ]
-    return _Layout(names, header.units, delimiter, decimal, header.first_row, text_columns)
+    return Layout(names, delimiter, decimal, header.units, header.first_row, text_columns)
+
+
+def _splits_numbers(above: Sequence[str], data: Sequence[Sequence[str]]) -> bool:
+    """Whether a short row of names stands above numbers that their decimal commas have split."""
+    names = [cell for cell in above if cell]
+    whole = not any("." in cell for row in data for cell in row)
+    return whole and 2 * len(names) == len(data[0]) and not any(map(is_number, names))
+
+
+def _names_with_blanks(line: str, row: Sequence[str]) -> list[str]:
+    """The names in a header that blanks do not split as they do its rows. Else it is a title."""
+    for names in (re.split(r"\s{2,}", line.strip()), line.split()):
+        if len(names) == len(row) - 1 and ":" in row[1]:  # A blank between date and time.
+            return ["date", *names]
+        if len(names) == len(row):
+            return names
+    return [""] * len(row)
 
 
 def _commented_names(line: str, delimiter: str, width: int) -> list[str] | None:
     """The names in a last comment such as `# time,A,B`, which is how NumPy writes a header."""
-    if not line.startswith(_COMMENTS):
+    if not line.startswith(COMMENTS):
         return None
     names = split_line(line.lstrip("#%/ "), delimiter)
     distinct = {name for name in names if any(map(str.isalnum, name))}
     # Any sentence splits at its blanks, and a single word may be a title.
     telling = (delimiter != " " and width > 1) or any(map(names_time, names[:1]))
     return names if len(names) == len(distinct) == width and telling else None
-
-
-def _parse(text: str, layout: _Layout) -> Table:
-    width = len(layout.names)
-    if any(mark[0] in text for mark in _COMMENTS):
-        text = _COMMENT_LINES.sub("", text)
-    text, notes = _without_bad_end(text, layout)
-    delimiter = r"\s+" if layout.delimiter == " " else layout.delimiter
-    # Two spare columns show a row with too many fields, whose values may have shifted. pandas
-    # takes the width from the first row, so that row is one of our own.
-    ruler = layout.delimiter.join(map(str, range(width + 2)))
-    with warnings.catch_warnings(record=True) as complaints:
-        warnings.simplefilter("always", pd.errors.ParserWarning)
-        frame = pd.read_csv(
-            io.BytesIO(f"{ruler}\n{layout.delimiter.join(['nan'] * (width + 2))}\n{text}".encode()),
-            sep=delimiter,
-            decimal=layout.decimal,
-            dtype={str(index): object for index in layout.text_columns} or None,
-            skipinitialspace=True,
-            on_bad_lines="warn",
-            low_memory=False,
-        )
-    *columns, spare, second_spare = (column[1:] for column in column_arrays(frame))
-    too_wide = ~(_is_empty(spare) & _is_empty(second_spare))
-    dropped = sum(str(complaint.message).count("Skipping line") for complaint in complaints)
-    if n_wide := dropped + int(too_wide.sum()):
-        notes.append(f"left out {n_wide} row(s) with more fields than the table has columns")
-    keep = ~too_wide
-    if _is_empty(columns[0]).any():
-        keep &= ~np.logical_and.reduce([_is_empty(column) for column in columns])
-    if not keep.all():
-        columns = [column[keep] for column in columns]
-    return Table(
-        layout.names, columns, units=layout.units, decimal=layout.decimal, notes=tuple(notes)
-    )
-
-
-def _is_empty(column: Array) -> Array:
-    empty: Array = column == "" if column.dtype.kind == "O" else np.isnan(column)
-    return empty
-
-
-def _without_bad_end(text: str, layout: _Layout) -> tuple[str, list[str]]:
-    """Remove a last line that holds totals or was cut off."""
-    end = len(text)
-    rows: list[list[str]] = []
-    start_of_last = 0
-    while end > 0 and len(rows) < 20:
-        start = text.rfind("\n", 0, end) + 1
-        if any(row := split_line(text[start:end], layout.delimiter)):
-            start_of_last = start_of_last if rows else start
-            rows.append(row)
-        end = start - 1
-    if len(rows) > 1 and is_total(rows[0]) and not is_total(rows[1]):
-        return text[:start_of_last], ["left out the row of totals"]
-    if len(rows) > 1 and "\n" not in text[start_of_last:] and _is_cut_off(rows[0], rows[1:]):
-        return text[:start_of_last], ["left out the last line, which is cut off"]
-    return text, []
-
-
-def _is_cut_off(last: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
-    if len(last) < min(map(len, others)):
-        return True
-    cell, cells = last[-1].lower(), [row[-1].lower() for row in others]
-    if not all(re.fullmatch(r"[-+.,e\d]+", other) for other in cells):
-        return False
-    # A number that lost its end has less after its mark than all the numbers above it.
-    for mark in "e.,":
-        if all(mark in other for other in cells):
-            lengths = {len(other.partition(mark)[2]) for other in cells}
-            slack = 0 if len(lengths) == 1 else 2
-            return len(cell.partition(mark)[2]) < min(lengths) - slack
-    return len(cell.lstrip("-")) < min(len(other.lstrip("-")) for other in cells) - 1

@@ -1,0 +1,205 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from trackwatch.recordings import joining
+
+APRIL_S = 1_775_001_600  # 2026-04-01 00:00 UTC
+RATE_HZ = 100
+
+
+def seconds(start_s, end_s, rate_hz=RATE_HZ):
+    return APRIL_S + np.arange(round(start_s * rate_hz), round(end_s * rate_hz)) / rate_hz
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name, time_s, **channels):
+        table = pd.DataFrame({"time": time_s, **channels})
+        table.to_parquet(tmp_path / f"{name}.parquet", row_group_size=3000)
+
+    return write
+
+
+def starts(found):
+    return [(passage.area, passage.start_s - APRIL_S) for passage in found.passages]
+
+
+def near(*expected):
+    return [(area, pytest.approx(start_s, abs=0.7)) for area, start_s in expected]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_each_passage_is_found_once_however_files_and_jobs_divide_it(
+    seed, tmp_path, save, trains, search, monkeypatch
+):
+    monkeypatch.setattr(joining, "_WINDOW_SAMPLES", 2500)
+    rng = np.random.default_rng(seed)
+    time_s = seconds(0, 900)
+    arrivals_s = {area: np.cumsum(rng.uniform(20, 80, 10)) for area in "ABC"}
+    signals = {area: trains(time_s, APRIL_S + at, seed) for area, at in arrivals_s.items()}
+    in_trains = ((arrivals_s["A"][::3] + 2) * RATE_HZ).astype(int)
+    cuts = sorted([0, *in_trains, *rng.integers(100, len(time_s) - 100, 6), len(time_s)])
+    for number in range(len(cuts) - 1):
+        rows = slice(max(0, cuts[number] - rng.choice([0, 0, 50])), cuts[number + 1])
+        order = rng.permutation(list(signals))
+        save(f"{number:02}", time_s[rows], **{area: signals[area][rows] for area in order})
+
+    edges_s = [None, *(time_s[in_trains[1:3]]), None]
+    jobs = [search(tmp_path, *edges_s[job : job + 2]) for job in range(3)]
+    expected = [(area, start_s) for area, at in arrivals_s.items() for start_s in at]
+    assert sorted(start for job in jobs for start in starts(job)) == near(*expected)
+    for passage in (passage for job in jobs for passage in job.passages):
+        first = round((passage.start_s - APRIL_S) * RATE_HZ)
+        original = signals[passage.area][first : first + len(passage.samples)]
+        assert np.array_equal(passage.samples, original) and not passage.cut_short
+
+
+def test_a_passage_across_midnight_belongs_to_the_month_and_file_of_its_start(
+    tmp_path, save, trains, search
+):
+    for name, time_s in (("march", seconds(-30, 0)), ("next", seconds(0, 30))):
+        save(name, time_s, A=trains(time_s, [APRIL_S - 2]))
+    march, april = search(tmp_path, end_s=APRIL_S), search(tmp_path, start_s=APRIL_S)
+    assert starts(march) == near(("A", -2)) and not april.passages
+    assert [batch.recording for batch in march.batches] == ["march.parquet"]
+    assert not march.passages[0].cut_short and not march.skips and not april.skips
+
+
+def test_two_jobs_share_one_long_file(tmp_path, save, trains, search):
+    time_s = seconds(-500, 500)
+    save("long", time_s, A=trains(time_s, APRIL_S + np.array([-400, -2, 30, 400])))
+    assert starts(search(tmp_path, end_s=APRIL_S)) == near(("A", -400), ("A", -2))
+    assert starts(search(tmp_path, start_s=APRIL_S)) == near(("A", 30), ("A", 400))
+
+
+def test_a_long_passage_is_carried_through_several_windows(
+    tmp_path, save, trains, search, monkeypatch
+):
+    monkeypatch.setattr(joining, "_WINDOW_SAMPLES", 2000)
+    for number in range(15):
+        time_s = seconds(20 * number, 20 * number + 20)
+        save(f"{number:02}", time_s, A=trains(time_s, APRIL_S + np.arange(60, 200, 4), number))
+    (passage,) = search(tmp_path).passages
+    start_s = passage.start_s - APRIL_S
+    assert start_s < 60 and start_s + len(passage.samples) / RATE_HZ > 200
+    assert not passage.cut_short
+
+
+def test_a_duplicate_is_counted_once_and_named(tmp_path, save, trains, search):
+    time_s = seconds(0, 20)
+    for name in ("a", "a copy"):
+        save(name, time_s, A=trains(time_s, [APRIL_S + 8]))
+    found = search(tmp_path)
+    assert starts(found) == near(("A", 8))
+    assert [(file, reason[:31]) for file, reason in found.skips] == [
+        ("a.parquet", "overlaps a copy.parquet by 20 s")
+    ]
+
+
+def test_files_may_differ_in_channels_spelling_and_rate(tmp_path, save, trains, search):
+    arrivals_s = APRIL_S + np.array([18, 50])
+    first, second, third = seconds(0, 20), seconds(20, 40), seconds(40, 60, 200)
+    save("1", first, North=trains(first, arrivals_s), gone=trains(first, [APRIL_S + 5]))
+    save("1b", first, other=trains(first, [APRIL_S + 9]))
+    save("2", second, new=trains(second, [APRIL_S + 30]), **{"NORTH ": trains(second, arrivals_s)})
+    save("3", third, north=trains(third, arrivals_s))
+    found = search(tmp_path)
+    assert starts(found) == near(
+        ("North", 18), ("North", 50), ("gone", 5), ("new", 30), ("other", 9)
+    )
+    assert not any(passage.cut_short for passage in found.passages)
+    assert {batch.rate_hz for batch in found.batches} == {100, 200}
+
+
+def test_undated_files_are_never_joined(tmp_path, save, trains, search):
+    time_s = np.arange(2000) / RATE_HZ
+    for name in "ab":
+        save(name, time_s, A=trains(time_s, [8]))
+    found = search(tmp_path, start_s=APRIL_S)
+    assert [(b.recording, b.dated) for b in found.batches] == [
+        ("a.parquet", False),
+        ("b.parquet", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda t: t + np.random.default_rng(0).uniform(-0.004, 0.004, len(t)),
+        lambda t: t + np.random.default_rng(0).normal(0, 0.001, len(t)),
+        np.floor,
+    ],
+    ids=["uniform jitter", "gaussian jitter", "whole seconds"],
+)
+def test_rough_times_leave_the_samples_as_they_are(spoil, tmp_path, save, trains, search):
+    time_s = seconds(0, 30)
+    signal = trains(time_s, [APRIL_S + 12])
+    save("a", spoil(time_s), A=signal)
+    found = search(tmp_path)
+    assert starts(found) == near(("A", 12)) and not found.skips
+    assert found.batches[0].rate_hz == pytest.approx(RATE_HZ, rel=1e-3)
+    assert np.isin(found.passages[0].samples, signal).all()
+
+
+def test_a_table_with_its_newest_row_on_top_is_turned_round(tmp_path, save, trains, search):
+    time_s = seconds(0, 20)
+    save("a", time_s[::-1], A=trains(time_s, [APRIL_S + 5])[::-1])
+    assert starts(search(tmp_path)) == near(("A", 5))
+
+
+@pytest.mark.parametrize(("missing", "cut_short"), [(2, False), (60, True)])
+def test_a_gap_is_reported_and_never_stretched_over(
+    missing, cut_short, tmp_path, save, trains, search
+):
+    time_s = np.delete(seconds(0, 60), slice(1200, 1200 + missing))
+    save("a", time_s, A=trains(time_s, APRIL_S + np.array([10, 40])))
+    found = search(tmp_path)
+    broken, whole = found.passages
+    assert starts(found) == near(("A", 10), ("A", 40))
+    assert (broken.cut_short, whole.cut_short) == (cut_short, False)
+    assert len(broken.samples) == pytest.approx(len(whole.samples), abs=20)
+    assert np.isfinite(broken.samples).all()
+    assert found.skips == [
+        (
+            "a.parquet",
+            f"1 gap(s) in time, {missing / 100:g} s in all, from 2026-04-01 00:00:12.000+00:00",
+        )
+    ]
+
+
+def test_a_file_for_each_train_has_no_gaps_but_a_missing_file_is_one(
+    tmp_path, save, trains, search
+):
+    for number, start_s in enumerate([0, 300, 600, 620, 1000]):
+        time_s = seconds(start_s, start_s + 20)
+        save(number, time_s, A=trains(time_s, [time_s[800]]))
+    assert [(file, reason[:24]) for file, reason in search(tmp_path).skips] == [
+        ("4.parquet", "1 gap(s) in time, 360 s ")
+    ]
+
+
+def test_dead_sensors_stay_visible_as_silences(tmp_path, save, trains, search):
+    time_s = seconds(0, 300)
+    signal = trains(time_s, [APRIL_S + 8])
+    dies = np.where(time_s < APRIL_S + 30, signal, signal[3000])
+    save("a", time_s, quiet=trains(time_s, []), stuck=3.0, empty=np.nan, dies=dies)
+    found = search(tmp_path)
+    kinds = {silence.area: silence.kind for silence in found.silences}
+    assert kinds == {"quiet": "quiet", "stuck": "flat", "empty": "empty", "dies": "flat"}
+    assert {round(silence.end_s - APRIL_S) for silence in found.silences} == {300}
+    assert found.skips == [("a.parquet", "column empty is nearly empty, so it is left out")]
+
+
+def test_bad_files_are_listed_and_the_rest_is_read(tmp_path, save, trains, search):
+    time_s = seconds(0, 20)
+    (tmp_path / "0.parquet").write_bytes(b"PAR1 and no more")
+    (tmp_path / "1.csv").write_text("A\n1.5\n0.5\n2.5\n0.5\n")
+    save("2", time_s, A=trains(time_s, [APRIL_S + 8]))
+    save("3", time_s + 900, A=trains(time_s, []))
+    found = search(tmp_path)
+    reasons = dict(found.skips)
+    assert starts(found) == near(("A", 8)) and len(reasons) == 3
+    assert "cannot be read" in reasons["0.parquet"]
+    assert "sample_rate_hz" in reasons["1.csv"]
+    assert reasons["3.parquet"] == "no passage found"
