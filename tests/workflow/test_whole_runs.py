@@ -1,3 +1,4 @@
+import fcntl
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from trackwatch.job import JOBS_LOCK
 from trackwatch.simulation.line import Line, write_demo_line
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +41,7 @@ def test_a_train_at_midnight_counts_once_and_opens_no_new_month_in_the_report(pr
     train[:middle].to_parquet(project.folder / "before.parquet")
     train[middle:].to_parquet(project.folder / "after.parquet")
     project.configure("track: {recordings: .}")
-    project.run()
+    assert "Areas in 2025-01: 2 learning." in project.run()
     counts = [len(pd.read_parquet(path)) for path in sorted(project.results.glob("track/*/p*"))]
     assert counts == [2, 0]
     assert "2025-02" not in (project.results / "report.html").read_text()
@@ -56,3 +58,13 @@ def test_snakemake_itself_lints_the_workflow(project):
     command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--lint"]
     done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
     assert done.returncode == os.EX_OK, done.stderr
+
+
+def test_a_run_waits_for_the_jobs_of_a_killed_one(project):
+    project.configure("track: {recordings: .}")
+    (project.folder / JOBS_LOCK).parent.mkdir()
+    with (project.folder / JOBS_LOCK).open("a+") as orphan:
+        fcntl.lockf(orphan, fcntl.LOCK_SH)
+        run = subprocess.Popen(project.command(), stderr=subprocess.PIPE, text=True)
+        assert "Waiting for the jobs of an earlier run" in run.stderr.readline()
+    assert "holds no recordings" in run.communicate()[1]

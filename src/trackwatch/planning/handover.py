@@ -31,10 +31,10 @@ class Handover(BaseModel, frozen=True):
 
         write_parquet(pd.DataFrame(self.skipped, columns=["file", "reason"], dtype="string"), path)
 
-    def worth_showing(self, evidence: Sequence[Path], passages: Sequence[Path]) -> Sequence[Path]:
-        """The line's months, less a last one that holds only the tail of an earlier passage."""
+    def worth_showing(self, monthly: Sequence[Path], passages: Sequence[Path]) -> Sequence[Path]:
+        """The line's monthly files, less the last if it has only the tail of an earlier passage."""
         from pyarrow.parquet import read_metadata
 
-        if self.marginal and len(evidence) > 1 and read_metadata(passages[-1]).num_rows == 0:
-            return evidence[:-1]
-        return evidence
+        if self.marginal and len(monthly) > 1 and read_metadata(passages[-1]).num_rows == 0:
+            return monthly[:-1]
+        return monthly

@@ -1,7 +1,8 @@
 """What the planner hands to the report, and what the user is told at the end of a run."""
 
 import csv
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from trackwatch.errors import TrackwatchError
@@ -35,9 +36,10 @@ def summarise(run: Run) -> str:
     if skipped:
         lines.append(f"Left out, whole or in part ({len(skipped):,}):")
         lines += _first(skipped, f"  the rest are in {skipped_csv}")
+    verdicts = []
     for study, months in handover.months.items():
-        folders = (run.results / study / month for month in reversed(months))
-        if not any(_has_usable_record(study, folder) for folder in folders):
+        folders = [run.results / study / month for month in months]
+        if not any(_has_usable_record(study, folder) for folder in reversed(folders)):
             record = "train passage" if study == "track" else "flight"
             raise TrackwatchError(
                 "\n".join(
@@ -48,8 +50,21 @@ def summarise(run: Run) -> str:
                     ]
                 )
             )
+        verdicts.append(_latest_verdicts(study, folders, handover))
     simulated = " (of simulated recordings)" if run.config.simulated else ""
-    return "\n".join([*lines, f"Report{simulated}: {run.config.results / 'report.html'}"])
+    return "\n".join(
+        [*lines, *verdicts, f"Report{simulated}: {run.config.results / 'report.html'}"]
+    )
+
+
+def _latest_verdicts(study: str, folders: Sequence[Path], handover: Handover) -> str:
+    table = "flights"
+    if study == "track":
+        table = "areas"
+        folders = handover.worth_showing(folders, [each / "passages.parquet" for each in folders])
+    counts = Counter(row["status"] for row in _rows(folders[-1] / f"{table}.csv"))
+    tally = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
+    return f"{table.capitalize()} in {folders[-1].name}: {tally or 'none'}."
 
 
 def _has_usable_record(study: str, folder: Path) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from trackwatch.planning.index import index_recordings
+from trackwatch.planning.index import Index, index_recordings
 from trackwatch.planning.months import Chain, plan_months
 from trackwatch.planning.run import Run
 from trackwatch.planning.stamps import settings_facts, write_if_changed
@@ -22,6 +22,8 @@ LARGE_BLOCK = 32
 """At 6,000 trains a month, this many areas keep a job's memory well under 2 GB."""
 SMALL_MONTH_S = 60.0
 """A month that is read in this time has about 200,000 passages at most."""
+LONGEST_FILE_S = 2 * 366 * 86400
+"""A file is read once for each month that it spans, so a wrong date in it must not count."""
 
 # What each stage does without. A setting that is not named here redoes the stage.
 _UNUSED = {
@@ -71,7 +73,7 @@ def plan_track(run: Run) -> TrackPlan:
         stage: {"code": run.code(stage), "settings": settings_facts(settings, without=unused)}
         for stage, unused in _UNUSED.items()
     }
-    index = index_recordings(run, "track")
+    index = _without_wrong_clocks(index_recordings(run, "track"))
     cutting = recipes.pop("cut_passages")
     chain = plan_months(run, "track", index, recipe=cutting, products=PRODUCTS, join=True)
     for stage, recipe in recipes.items():
@@ -89,6 +91,17 @@ def plan_track(run: Run) -> TrackPlan:
         feedback = month_feedback(settings, name, areas)
         write_if_changed(run.stamp_path(f"track/{name}-feedback"), feedback)
     return plan
+
+
+def _without_wrong_clocks(index: Index) -> Index:
+    reason = "spans more than two years. If a date in it is wrong, mend that; otherwise split it."
+    skipped = {
+        entry.path: reason
+        for entry in index.entries
+        if (entry.end_s or 0.0) - (entry.start_s or 0.0) > LONGEST_FILE_S
+    }
+    entries = [entry for entry in index.entries if entry.path not in skipped]
+    return Index(entries, index.skipped | skipped, index.notes)
 
 
 def extend_blocks(blocks: Blocks, channels: Sequence[str]) -> Blocks:
