@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 _START_MB = 800  # Snakemake's two wrappers, and Python with its numerical libraries.
-_START_MINUTES = 10
-_SLOWER = 10  # A node's cores and network disk may be this much slower than the estimate.
+_START_MINUTES = 5
+# A node and its network disk may be this much slower than the estimate. A larger margin costs time
+# in the queue, and a job that asks for more than its partition allows never starts.
+_SLOWER = 3
 
 Resource = Callable[[Any, Any, int], int]
 

@@ -10,3 +10,5 @@ retries: 2
 latency-wait: 60
 # Most jobs take about a minute, and the next month waits for them.
 slurm-init-seconds-before-status-checks: 10
+# sacct says "CANCELLED by <user>", which the plugin (2.8) does not know and waits on for ever.
+slurm-status-command: squeue
