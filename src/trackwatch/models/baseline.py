@@ -154,7 +154,7 @@ class Baseline:
         return evidence
 
     def _learn(self, views: Views, core: Bools, healthy: Bools) -> Floats:
-        self._gauge = Gauge(views.shapes.shape[1], self._edges)
+        self._gauge = Gauge(views.shapes.shape[1], views.powers.shape[2], self._edges)
         departures = self._gauge(views, core)
         pairs = zip(departures.statistics, STATISTICS.values(), strict=True)
         self._scales = [Scale.of(values[healthy], *limits) for values, limits in pairs]
@@ -188,9 +188,8 @@ class Baseline:
         widths = (*(2**k for k in range((n_frames - 1).bit_length())), n_frames)
         patches = surplus @ window_sums(n_frames, widths)
         band, window = np.divmod(patches.reshape(len(views), -1).argmax(axis=1), patches.shape[2])
-        return np.vstack(
-            [windows(n_frames, widths)[:, window] / n_frames, self._gauge.bands[band].T]
-        )
+        stretch = windows(n_frames, widths)[:, window] / n_frames
+        return np.vstack([stretch, self._gauge.bands[band].T])
 
 
 def _worth_learning(views: Views) -> Bools:

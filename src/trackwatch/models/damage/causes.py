@@ -18,6 +18,7 @@ from trackwatch.models.damage.views import SILENCE
 # Damage alters a train's waveform, but leaves it far more alike than this.
 OTHER_TRAIN_CORRELATION = 0.7
 OTHER_TRAIN_SHARE = 0.12
+BUMP_SHARE = 0.1
 
 # A corner has less than this share of the variance along the main axes of the other rows,
 CORNER_VARIANCE = 0.25
@@ -99,12 +100,14 @@ def _judge(
 def _likeness(shapes: Floats, group: Bools, other: Bools) -> float:
     """The correlation of two mean waveforms, as far as damage cannot spoil it.
 
-    Low frequencies alone leave out ringing, and ranks leave out a bump, however high.
+    Low frequencies alone leave out ringing, and trimming leaves out a bump, however high.
     """
     pair = np.array([shapes[rows].mean(axis=0) for rows in (group, other)])
-    low = pair[:, _own_band(pair[1], 0.9)]
-    ranks = idct(pair[:, _own_band(pair[1], 0.99)], n=pair.shape[1]).argsort().argsort()
-    return max(_cosine(*low), _cosine(*(ranks - ranks.mean())))
+    waves = idct(pair)
+    heights = np.abs(waves[0] - np.median(waves[0]))
+    trimmed = waves[:, heights <= np.quantile(heights, 1 - BUMP_SHARE)]
+    trimmed -= trimmed.mean(axis=1, keepdims=True)
+    return max(_cosine(*pair[:, _own_band(pair[1], 0.9)]), _cosine(*trimmed))
 
 
 def _is_novel(form: Floats, group: Bools, kin: Bools) -> bool:

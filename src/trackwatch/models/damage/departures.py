@@ -12,7 +12,7 @@ import numpy as np
 
 from trackwatch.arrays import Bools, Floats
 from trackwatch.models.damage.calibration import median
-from trackwatch.models.damage.maps import map_bands, power_map, window_sums
+from trackwatch.models.damage.maps import map_bands, power_along, power_map, window_sums
 from trackwatch.models.damage.subspace import Mean, Subspace
 from trackwatch.models.damage.views import SILENCE, Views
 
@@ -32,7 +32,7 @@ CONTRAST_TOLERANCE = 0.1
 RHYTHM_TOLERANCE = 0.2
 # Interpolation takes away a varying part of the power, which grows as the frequency squared.
 RESAMPLING_TOLERANCE = 0.3
-# A passage noisier all over than this many deviations is judged in proportion, up to a limit.
+# A passage noisier all over than this many deviations gets wider tolerances, up to a limit.
 USUAL_ROUGHNESS = 1.3
 MAX_ROUGHNESS = 8.0
 # With this many rows, a cell's own variance counts as much as its band's.
@@ -54,11 +54,14 @@ class Departures:
 
 
 class Gauge:
-    """Measures `Departures` from a core, given the shapes' `length` and the bands' `edges`."""
+    """Measures `Departures` from a core, for views of one size and set of band `edges`."""
 
-    def __init__(self, length: int, edges: Floats) -> None:
-        self.bands = map_bands(length, edges)
-        highs = self.bands[:, 1]
+    def __init__(self, length: int, n_frames: int, edges: Floats) -> None:
+        bands = map_bands(length, edges)
+        highs = bands[:, 1]
+        self._n_merged = int(np.argmax(highs >= min(0.75 * n_frames, length / 2))) + 1
+        self.bands = np.vstack([(bands[0, 0], highs[self._n_merged - 1]), bands[self._n_merged :]])
+        """(n_bands, 2): the limits of each band of the surplus, in cycles per passage."""
         self._resampling = (RESAMPLING_TOLERANCE * (highs / highs.max()) ** 2).astype(np.float32)
         self._shape = Subspace(0.5, SILENCE)
         self._spectrum = Subspace(0.5)
@@ -78,16 +81,19 @@ class Gauge:
         totals = _shrink(totals - self._mean("total", totals, core), views.allowance[:, None])
         tolerance = TOTAL_TOLERANCE**2 + self._resampling**2
         spread = np.sqrt(self._mean("total spread", totals**2, core) + tolerance)
-        roughness = self._roughness(ratios, spread, core)
+        level, roughness = self._roughness(ratios, spread, core)
         calm = USUAL_ROUGHNESS / roughness.clip(USUAL_ROUGHNESS, MAX_ROUGHNESS)
         conditions = np.column_stack([views.conditions, roughness.clip(-3, 3)])
-        spectrum = self._spectrum(totals / spread * calm[:, None], views.conditions, core)
+        # Great roughness also takes over bands that are steady in milder passages.
+        overrun = ((1 - calm) * level.clip(0))[:, None]
+        scaled = totals / np.hypot(spread, overrun)
+        spectrum = self._spectrum(scaled, views.conditions, core)
         excess = self._band(totals / spread, conditions, core).residuals * spread
-        band = excess * calm[:, None]
-        band /= np.sqrt(self._mean("band spread", band**2, core, leave_out=True) + tolerance)
+        variance = self._mean("band spread", excess**2, core, leave_out=True)
+        band = excess / np.sqrt(variance + tolerance + overrun**2 / 3)
 
         contrast = self._contrasts(np.log1p(2 * ratios / means), conditions, core)
-        contrast = _shrink(contrast, views.allowance[:, None, None]) * calm[:, None, None]
+        contrast = _shrink(contrast, views.allowance[:, None, None]) * np.sqrt(calm)[:, None, None]
         variance = self._variance("cell spread", contrast, core)
         deviation = np.sqrt(variance + (CONTRAST_TOLERANCE**2 + self._resampling**2)[:, None])
         cells = contrast / deviation
@@ -100,6 +106,7 @@ class Gauge:
         ]
         noisier = np.exp(median(totals.T).clip(0))[:, None, None]
         surplus = (ratios / noisier - 1) / np.hypot(deviation, spread[:, :, None])
+        surplus = self._merge_narrow_bands(surplus, shape.residuals, core)
         likeness = shape.weights**2
         likeness /= likeness.sum(axis=1, keepdims=True)
         return Departures(np.array(statistics), likeness, surplus)
@@ -114,13 +121,17 @@ class Gauge:
         cells[:, -powers.shape[1] :] /= usual + 0.1 * np.median(usual, axis=2, keepdims=True)
         return cells + 1e-3
 
-    def _roughness(self, ratios: Floats, spread: Floats, core: Bools | None) -> Floats:
-        """How much noisier than usual a passage is in most bands and frames, in deviations."""
+    def _roughness(
+        self, ratios: Floats, spread: Floats, core: Bools | None
+    ) -> tuple[Floats, Floats]:
+        """How much noisier a passage is in most cells: in log power, and in deviations."""
         levels = np.log(np.sort(ratios)[:, :, ratios.shape[2] // 2])
-        levels = median(((levels - self._mean("level", levels, core)) / spread).T)
+        levels -= self._mean("level", levels, core)
+        level = median(levels.T)
+        levels = median((levels / spread).T)
         levels -= self._mean("roughness", levels, core)
         roughness: Floats = levels / np.sqrt(self._mean("roughness spread", levels**2, core) + 0.01)
-        return roughness
+        return level, roughness
 
     def _contrasts(self, contrast: Floats, conditions: Floats, core: Bools | None) -> Floats:
         """The part of the contrast that the core cannot rebuild."""
@@ -129,6 +140,13 @@ class Gauge:
         spread = np.sqrt(variance + (CONTRAST_TOLERANCE**2 + self._resampling**2)[:, None])
         rebuilt = self._contrast((contrast / spread).reshape(len(contrast), -1), conditions, core)
         return rebuilt.residuals.reshape(contrast.shape) * spread
+
+    def _merge_narrow_bands(self, surplus: Floats, residuals: Floats, core: Bools | None) -> Floats:
+        """The lowest bands are too narrow to tell the frames apart, but together they can."""
+        power = power_along(residuals[:, : round(2 * self.bands[0, 1])], surplus.shape[2])
+        usual = self._mean("low", power.mean(axis=1, keepdims=True), core) + 1e-12
+        surplus[:, self._n_merged - 1] = power / usual - 1
+        return surplus[:, self._n_merged - 1 :]
 
     def _rhythm(self, cells: Floats, core: Bools | None) -> Floats:
         """The most uneven band: small surpluses at many places, such as every axle."""

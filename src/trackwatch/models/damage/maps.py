@@ -10,17 +10,17 @@ from trackwatch.arrays import Floats, Ints
 
 
 def power_map(residuals: Floats, powers: Floats) -> Floats:
-    """The power of what a model leaves of each shape (n, length), stacked on the band `powers`.
-
-    A slice of a cosine transform, transformed back, is that band along the passage.
-    """
-    n_frames = powers.shape[2]
-    residuals = residuals.astype(np.float32)
-    bands = [
-        idct(residuals[:, low:high], norm="ortho") ** 2 @ _frame_means(high - low, n_frames)
-        for low, high in pairwise(_cuts(residuals.shape[1]))
-    ]
+    """The power of what a model leaves of each shape (n, length), stacked on the band `powers`."""
+    cuts = pairwise(_cuts(residuals.shape[1]))
+    bands = [power_along(residuals[:, low:high], powers.shape[2]) for low, high in cuts]
     return np.concatenate([np.stack(bands, axis=1), powers], axis=1)
+
+
+def power_along(coefficients: Floats, n_frames: int) -> Floats:
+    """A slice of a cosine transform, transformed back, is that band along the passage."""
+    band = idct(coefficients.astype(np.float32), norm="ortho")
+    power: Floats = band**2 @ _frame_means(band.shape[1], n_frames)
+    return power
 
 
 def map_bands(length: int, edges: Floats) -> Floats:
