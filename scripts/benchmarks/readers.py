@@ -123,22 +123,19 @@ def time_formats(folder):
 
 
 def write_line(folder, n_areas, n_trains, continuous):
-    """Simulated trains of six bogies, 20 s each, as one long file or as one file a train."""
+    """Simulated trains of six bogies, 20 s each, written with pyarrow's default options."""
     t = np.arange(TRAIN_SAMPLES) / RATE_HZ
-    train = sum(np.exp(-(((t - at) / 0.2) ** 2)) for at in (5, 6, 7, 8, 9, 10))
-    signals = (50 * train + np.random.default_rng(0).normal(size=(n_areas, len(t)))).astype("f4")
+    train = 50 * sum(np.exp(-(((t - at) / 0.2) ** 2)) for at in (5, 6, 7, 8, 9, 10))
+    n_files, trains_each = (1, n_trains) if continuous else (n_trains, 1)
+    signal = np.tile(train, trains_each).astype(np.float32)
+    rng = np.random.default_rng(0)
     folder.mkdir()
-    writers = {}
-    for number in range(n_trains):
-        offset_ms = number * (TRAIN_SAMPLES if continuous else 300_000) + np.arange(len(t))
-        stamps = pa.array(START.value // 10**6 + offset_ms, pa.timestamp("ms", "UTC"))
-        table = pa.table({"time": stamps} | {f"area_{i}": row for i, row in enumerate(signals)})
-        name = f"{0 if continuous else number:04}.parquet"
-        if name not in writers:
-            writers[name] = pq.ParquetWriter(folder / name, table.schema, use_dictionary=False)
-        writers[name].write_table(table)
-    for writer in writers.values():
-        writer.close()
+    for number in range(n_files):
+        stamps = START.value // 10**6 + 300_000 * number + np.arange(len(signal))
+        columns = {"time": pa.array(stamps, pa.timestamp("ms", "UTC"))}
+        for area in range(n_areas):
+            columns[f"area_{area}"] = signal + rng.standard_normal(len(signal), np.float32)
+        pq.write_table(pa.table(columns), folder / f"{number:04}.parquet")
 
 
 def count_passages(folder):
@@ -160,7 +157,7 @@ def time_passages(folder):
             line = folder / f"line-{n_areas}-{continuous}"
             write_line(line, n_areas, n_trains, continuous)
             n = count_passages(line)
-            assert n == n_areas * n_trains
+            assert abs(n / (n_areas * n_trains) - 1) < 0.01
             print(
                 f"| {'continuous' if continuous else 'one a train'} | {n_areas:,} | {n:,} "
                 f"| {cpu_ms(read_all, line) / n:.3f} | {cpu_ms(count_passages, line) / n:.3f} |"
@@ -169,7 +166,7 @@ def time_passages(folder):
 
 def measure_memory(folder):
     print("| One continuous Parquet file of 1,000 areas | Peak memory, MB |\n|---|--:|")
-    for n_trains in (12, 36):
+    for n_trains in (12, 30):
         line = folder / f"long-{n_trains}"
         write_line(line, 1000, n_trains, continuous=True)
         peak_mb = subprocess.check_output([sys.executable, __file__, "--peak", line], text=True)

@@ -135,3 +135,10 @@ def test_a_counter_or_a_temperature_does_not_pass_for_the_time(tmp_path, other):
     recording = read_recording(tmp_path / "a.csv", ReadSettings())
     assert recording.time_s[1] == 0.125
     assert recording.channels == {"n": ("A",), "T": ("T", "A")}[other]
+
+
+@pytest.mark.parametrize("wild_s", [0, 1e15])
+def test_a_row_with_a_wild_date_is_left_out(read, wild_s):
+    recording = read("time", [wild_s, *(START.timestamp() + np.arange(30))])
+    assert recording.time_s[0] == START.timestamp()
+    assert recording.notes == ("left out 1 row(s) with no readable time",)

@@ -128,3 +128,15 @@ def test_json_may_be_nested_by_column_or_by_line(tmp_path, text):
     recording = read_recording(tmp_path / "a.json", SETTINGS)
     assert recording.channels == ("p.x",) and recording.time_s.tolist() == [0, 1]
     np.testing.assert_array_equal(recording.values, [[1, np.nan]])
+
+
+def test_tdms_groups_with_the_same_channels_are_records_in_turn(tmp_path):
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        for hour, signal in enumerate(SIGNALS):
+            start = np.datetime64(f"2026-03-14T1{hour}:00", "us")
+            timing = {"wf_start_time": start, "wf_increment": 0.02}
+            writer.write_segment([ChannelObject(f"train {hour}", "A", signal, timing)])
+    recording = read_recording(tmp_path / "a.tdms", SETTINGS)
+    assert recording.channels == ("A",)
+    assert (recording.time_s[::200] - MARCH_S).tolist() == [0, 3600, 7200]
+    np.testing.assert_array_equal(recording.values[0], SIGNALS.ravel())

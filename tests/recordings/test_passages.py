@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trackwatch.recordings import joining
+from trackwatch.recordings import joining, read
+from trackwatch.recordings.formats import parquet
+from trackwatch.recordings.settings import ReadSettings
 
 APRIL_S = 1_775_001_600  # 2026-04-01 00:00 UTC
 RATE_HZ = 100
@@ -203,3 +205,15 @@ def test_bad_files_are_listed_and_the_rest_is_read(tmp_path, save, trains, searc
     assert "cannot be read" in reasons["0.parquet"]
     assert "sample_rate_hz" in reasons["1.csv"]
     assert reasons["3.parquet"] == "no passage found"
+
+
+def test_a_wide_file_is_read_some_columns_at_a_time(tmp_path, save, trains, search, monkeypatch):
+    monkeypatch.setattr(read, "_LARGE_FILE_BYTES", 0)
+    monkeypatch.setattr(parquet, "_DECODED_BYTES", 0)
+    monkeypatch.setattr(parquet, "_COLUMNS_AT_ONCE", 2)
+    for name, time_s in (("a", seconds(0, 20)), ("b", np.delete(seconds(20, 40), 1500))):
+        save(name, time_s, **{area: trains(time_s, [APRIL_S + 18]) for area in "ABCDE"})
+    assert len(read.channel_groups(tmp_path / "a.parquet", ReadSettings())) == 3
+    found = search(tmp_path)
+    assert starts(found) == near(*((area, 18) for area in "ABCDE"))
+    assert [reason[:24] for _, reason in found.skips] == ["1 gap(s) in time, 0.01 s"]

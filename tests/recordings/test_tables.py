@@ -31,7 +31,7 @@ def read(tmp_path):
         "area,date,chainage_m\n007,2026-03-14,1250.5\nSüd,2026-04-02T00:00+02:00,3",
         "Q1; Q2\n\nArea ;DATE;Chainage (m);\n007;14.03.2026;1.250,5;\n;;;\nSüd;2.4.26;3;\n",
         'by,area,date,chainage m\n"a,\nb",007,14/03/2026,"1,250.5"\n# so far\n,Süd,02/04/2026,3\n',
-        "area\tdate\tchainage_m\n007\t14 March 2026\t1250.5\nSüd\tApr 2, 2026\t3\nTotal\t\t1253.5\n",
+        "area\tdate\tchainage_m\n007\t14 Mar 2026\t1250.5\nSüd\tApril 2, 2026\t3\nTotal\t\t9\n",
     ],
 )
 def test_a_table_is_read_as_people_keep_it(read, text):

@@ -142,6 +142,7 @@ def test_identifiers_stay_as_written_and_are_no_time(read):
 
 def test_a_labview_file_with_no_time_column_has_its_rate_in_the_preamble(read):
     rows = "".join(f"\t{value:.2f}\n" for value in VALUES[0])
+    rows += "\t\nChannels\t1\t\nSamples\t40\t\n***End_of_Header***\t\n"
     recording = read(
         "LabVIEW Measurement\t\nX_Columns\tNo\n***End_of_Header***\t\n\nDate\t2026/03/14\t\n"
         f"Time\t11:00:00.5\t\nDelta_X\t0.01\t\n***End_of_Header***\t\nX_Value\tA\tComment\n{rows}",

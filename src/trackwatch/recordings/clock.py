@@ -19,6 +19,8 @@ _TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _UNIT = re.compile(r"(?:^|[ _(\[/])(?:(m|u|μ|n|milli|micro|nano)s(?:ec(?:ond)?s?)?|(min))[)\]]?$")
 _PREFIXES = {"milli": "m", "micro": "u", "μ": "u", "nano": "n"}
 _LONGEST_STEP_S = 600
+_YEAR_S = 365 * DAY_S
+_LAST_DATE_S = 200 * _YEAR_S
 _UNIX_S = (7.9e8, 2.9e9)  # 1995 to 2061.
 _LABVIEW_S = (2.9e9, 4.4e9)  # Counted from 1904, these are 1995 to 2043.
 # Days as spreadsheets and MATLAB count them: their range from 1995 to 2061, and 1 January 1970.
@@ -61,6 +63,8 @@ class Clock:
             local_s = np.where(stated, np.nan, seconds) if stated.any() else seconds
             unix_s = local_to_unix(local_s, settings.timezone, self._request.path, self._last_s)
             seconds = np.where(stated, seconds - offset_s, unix_s) if stated.any() else unix_s
+        if self.dated:
+            seconds = _without_wild_dates(seconds)
         if len(seconds) and np.isfinite(seconds[-1]):
             self._last_s = float(seconds[-1])
         return seconds
@@ -158,6 +162,18 @@ class Clock:
                 self._scale, self._origin_s, self._local = DAY_S, -epoch * DAY_S, True
                 return True
         return False
+
+
+def _without_wild_dates(unix_s: Floats) -> Floats:
+    """Forget dates that are impossible, or that a few rows have from a clock not yet set."""
+    first_s, last_s = np.fmin.reduce(unix_s), np.fmax.reduce(unix_s)
+    if not (last_s - first_s > _YEAR_S or max(-first_s, last_s) > _LAST_DATE_S):
+        return unix_s
+    distance_s = np.abs(unix_s - np.nanmedian(unix_s))
+    wild = np.abs(unix_s) > _LAST_DATE_S
+    if np.mean(distance_s < DAY_S) > 0.9:
+        wild |= distance_s > _YEAR_S
+    return np.where(wild, np.nan, unix_s)
 
 
 def _numbers(column: Array, table: Table) -> Array:

@@ -31,7 +31,7 @@ class Layout:
     units: Sequence[str] = ()
     first_line: int = 0
     text_columns: Sequence[int] = ()
-    """Those whose digits must be kept as written, such as 007."""
+    """Those to be kept as written, such as times of day and the identifier 007."""
 
 
 def parse_lines(text: str, layout: Layout) -> Table:
@@ -63,7 +63,7 @@ def parse_lines(text: str, layout: Layout) -> Table:
     if n_wide := dropped + int(too_wide.sum()):
         notes.append(f"left out {n_wide} row(s) with more fields than the table has columns")
     keep = ~too_wide
-    if _is_empty(columns[0]).any():
+    if _is_empty(columns[-1]).any():
         keep &= ~np.logical_and.reduce([_is_empty(column) for column in columns])
     if not keep.all():
         columns = [column[keep] for column in columns]

@@ -1,6 +1,7 @@
 """From pandas to the plain columns of a `Table`."""
 
 import pandas as pd
+from pandas.api.types import infer_dtype, is_object_dtype
 
 from trackwatch.arrays import Array
 
@@ -11,7 +12,9 @@ def column_arrays(frame: pd.DataFrame) -> list[Array]:
     for _, column in frame.items():
         if column.dtype.kind in "fiub":
             arrays.append(column.to_numpy())
-        elif column.dtype == object and pd.api.types.infer_dtype(column) in ("boolean", "empty"):
+        elif is_object_dtype(column) and infer_dtype(column) == "string":
+            arrays.append(column.to_numpy(na_value=""))
+        elif is_object_dtype(column) and infer_dtype(column) in ("boolean", "empty"):
             arrays.append(column.to_numpy(float))
         else:
             arrays.append(column.astype("string").to_numpy(object, na_value=""))

@@ -45,13 +45,13 @@ def find_header(rows: Sequence[Row], path: Path) -> Header:
     numeric = [
         column
         for column in judged
-        if 2 * sum(_is_value(_cell(row, column)) for row in body) > len(body)
+        if 2 * sum(_is_value(cell_of(row, column)) for row in body) > len(body)
     ]
     if not numeric:
         raise FileError(path, "has no rows of numbers, so it is not a recording.")
 
     def is_data(index: int) -> bool:
-        cells = [_cell(rows[index], column) for column in numeric]
+        cells = [cell_of(rows[index], column) for column in numeric]
         return all(_is_value(c) or is_missing(c) for c in cells) and any(map(_is_value, cells))
 
     def spans_table(index: int) -> bool:
@@ -78,7 +78,7 @@ def find_header(rows: Sequence[Row], path: Path) -> Header:
     if not names:
         width = max(width, _width(rows[first]))
     width = max(width, _width(names))
-    names, units = ([_cell(row, i) for i in range(width)] for row in (names, units))
+    names, units = ([cell_of(row, i) for i in range(width)] for row in (names, units))
     return Header(names, units, first, names_row)
 
 
@@ -87,7 +87,8 @@ def is_total(row: Row) -> bool:
     return bool(_TOTAL.match(next((cell for cell in row if cell), "")))
 
 
-def _cell(row: Row, column: int) -> str:
+def cell_of(row: Row, column: int) -> str:
+    """A cell, which is empty if the row ends before it."""
     return row[column] if column < len(row) else ""
 
 
@@ -104,7 +105,7 @@ def _is_value(cell: str) -> bool:
 
 def _is_dirty_data(row: Row, numeric: Sequence[int]) -> bool:
     """Whether a row with numbers in it is data, as opposed to `time,1,2` or `time,100.5,105.5`."""
-    words = [_cell(row, column) for column in numeric if not _is_value(_cell(row, column))]
+    words = [cell_of(row, column) for column in numeric if not _is_value(cell_of(row, column))]
     return 2 * len(words) <= len(numeric) and not any(map(names_time, words))
 
 
@@ -122,5 +123,7 @@ def _gives_numbered_names(row: Row, body: Sequence[Row], numeric: Sequence[int])
     """Whether a first row such as `0,1,2` numbers the columns of data that has decimals."""
     numbers = [cell for cell in row if cell]
     counts = any(numbers == [str(n + i) for i in range(len(numbers))] for n in (0, 1))
-    whole = all(_cell(other, column).lstrip("-").isdigit() for other in body for column in numeric)
+    whole = all(
+        cell_of(other, column).lstrip("-").isdigit() for other in body for column in numeric
+    )
     return counts and len(numbers) > 1 and not whole

@@ -14,7 +14,7 @@ from trackwatch.recordings.joining import Joiner, Seam
 from trackwatch.recordings.listing import Listing
 from trackwatch.recordings.names import channel_key
 from trackwatch.recordings.periods import describe_time
-from trackwatch.recordings.read import NEARLY_EMPTY, read_pieces, survey
+from trackwatch.recordings.read import NEARLY_EMPTY, channel_groups, read_pieces, survey
 from trackwatch.recordings.recording import Recording
 from trackwatch.recordings.settings import ReadSettings
 from trackwatch.recordings.stretches import cadence_of, oldest_first, split_at_gaps
@@ -49,7 +49,7 @@ class _Reader:
         self._before_interval = listing.start_s is not None
         self._spellings: dict[str, str] = {}
         self._touched: set[str] = set()
-        self._searched: list[str] = []
+        self._searched: dict[str, None] = {}
         self._dated = Joiner(dated=True, touched=self._touched)
 
     def read(self) -> Iterator[Finding]:
@@ -58,7 +58,10 @@ class _Reader:
             notes: list[str] = []
             seams: list[Seam] = []
             try:
-                yield from self._owned(self._read_file(file, undated, notes), seams)
+                groups = channel_groups(self._root / file, self._settings, self._channels)
+                for group in groups:
+                    seams = []  # Those of one group stand for all.
+                    yield from self._owned(self._read_file(file, group, undated, notes), seams)
             except FileError as error:
                 notes.append(error.reason)
             yield from self._owned(undated.finish(), seams)
@@ -72,10 +75,10 @@ class _Reader:
                 yield Skip(file, NO_PASSAGE)
 
     def _read_file(
-        self, file: str, undated: Joiner, notes: list[str]
+        self, file: str, channels: Sequence[str] | None, undated: Joiner, notes: list[str]
     ) -> Iterator[Passages | Silence | Seam]:
         cadence, all_owned, path = None, True, self._root / file
-        pieces = read_pieces(path, self._settings, self._channels, self._rows_needed(path))
+        pieces = read_pieces(path, self._settings, channels, self._rows_needed(path))
         for number, piece in enumerate(map(oldest_first, pieces)):
             time_s = piece.time_s
             if not piece.channels:
@@ -97,7 +100,7 @@ class _Reader:
             if past_end and (yield from self._dated.settle(areas, self._end_s)):
                 return
         if all_owned:
-            self._searched.append(file)
+            self._searched[file] = None
 
     def _rows_needed(self, path: Path) -> int | None:
         """Of a file from before the interval, only the end matters."""
@@ -143,8 +146,8 @@ class _Reader:
             first = describe_time(
                 gaps[0].at_s - gaps[0].gap_s, gaps[0].dated, self._settings.timezone
             )
-            total_s = sum(gap.gap_s for gap in gaps)
-            yield f"{len(gaps)} gap(s) in time, {total_s:.6g} s in all, from {first}"
+            total_s = round(sum(gap.gap_s for gap in gaps), 6)
+            yield f"{len(gaps)} gap(s) in time, {total_s:g} s in all, from {first}"
 
 
 def _columns_left_out(piece: Recording) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Reading a file of any format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +22,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 NEARLY_EMPTY = 0.01
 """A column with values in a smaller share of the rows is not a channel."""
 
+_LARGE_FILE_BYTES = 100_000_000
 # Any other suffix is taken for text, since loggers make up their own.
 _FORMATS = {
     "parquet": ".parquet .pq .parq",
@@ -50,6 +52,16 @@ def read_pieces(
     return _recordings(Request(path, settings, _keys(channels), last_rows=last_rows))
 
 
+def channel_groups(
+    path: Path, settings: ReadSettings, channels: Sequence[str] | None = None
+) -> Sequence[Sequence[str] | None]:
+    """Selections to pass to `read_pieces` in turn, so that a wide file fits in memory too."""
+    with _reporting_damage(path):
+        large = path.stat().st_size > _LARGE_FILE_BYTES
+        split = getattr(_format(path), "channel_groups", None) if large else None
+        return (split and split(Request(path, settings, _keys(channels)))) or [channels]
+
+
 def read_recording(
     path: Path, settings: ReadSettings, channels: Iterable[str] | None = None
 ) -> Recording:
@@ -75,7 +87,9 @@ def read_recording(
 def survey(path: Path, settings: ReadSettings) -> Survey:
     """Say what a file holds, from its first and last rows where those are enough."""
     request = Request(path, settings, ends_only=True)
-    return _survey(request) or _survey(replace(request, ends_only=False)) or _no_rows(path)
+    found = _survey(request) or _survey(replace(request, ends_only=False))
+    assert found
+    return found
 
 
 def _survey(request: Request) -> Survey | None:
@@ -125,7 +139,7 @@ def _recordings(request: Request) -> Iterator[Recording]:
 def _pieces(request: Request) -> Iterator[tuple[Table, Recording]]:
     """Yield at least one piece, each with at least one row, or raise a `FileError`."""
     path, columns, any_rows = request.path, None, False
-    try:
+    with _reporting_damage(path):
         if not path.stat().st_size:
             raise FileError(path, "the file is empty.")
         for table in _format(path).read(request):
@@ -135,6 +149,14 @@ def _pieces(request: Request) -> Iterator[tuple[Table, Recording]]:
                 if piece.values.shape[1]:
                     any_rows = True
                     yield table, piece
+    if not any_rows:
+        raise FileError(path, "has no rows of data.")
+
+
+@contextmanager
+def _reporting_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (FileError, MemoryError, ImportError):
         raise
     except Exception as error:  # On damaged bytes, the libraries raise errors of every type.
@@ -143,12 +165,6 @@ def _pieces(request: Request) -> Iterator[tuple[Table, Recording]]:
         raise FileError(
             path, f"cannot be read ({cause}). If it is damaged or cut off, copy it again."
         ) from error
-    if not any_rows:
-        _no_rows(path)
-
-
-def _no_rows(path: Path) -> Survey:
-    raise FileError(path, "has no rows of data.")
 
 
 def _format(path: Path) -> ModuleType:

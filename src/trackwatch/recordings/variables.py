@@ -21,6 +21,8 @@ _STEP = re.compile(r"(dt|time[ _]?step|sampl(e|ing)[ _]?(interval|period))([ _]s
 _START = re.compile(r"(t0|start([ _]?time)?)([ _](s|utc))?")
 _EARLIEST_START_S = 1e8  # Anything smaller is an offset, not a date.
 _NAMES_SHOWN = 5
+_SPARSEST_GRID = 100
+_NO_COMMON_AXIS = "its channels cover very different times. Save each record as a file of its own."
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,10 @@ def tabulate(contents: Contents, request: Request, template: Table) -> Iterator[
         kept, rate_hz = [replace(v, rate_hz=None) for v in variables if n_rows in v.shape], None
     elif rate_hz and all(len(v.shape) == 1 for v in variables if v.rate_hz):
         kept = [v for v in variables if v.rate_hz]
+        longest = max(v.shape[0] for v in kept)
         n_rows = max(round((v.delay_s + v.shape[0] / (v.rate_hz or 1)) * rate_hz) for v in kept)
+        if n_rows > _SPARSEST_GRID * longest:
+            raise FileError(request.path, _NO_COMMON_AXIS)
     else:
         kept = [replace(v, rate_hz=None) for v in variables if n_rows in v.shape]
         rate_hz = rate_hz or stated_rate_hz(contents.scalars)

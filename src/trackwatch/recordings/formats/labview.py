@@ -31,10 +31,13 @@ class Preamble:
             for index, name in enumerate(table.names)
             if index == first or name not in ("X_Value", "Comment")
         ]
+        # The headers of later segments have a word where the rows have a number or nothing.
+        x_values = table.columns[0]
+        rows = x_values == "" if self.rate_hz and x_values.dtype == object else slice(None)
         return replace(
             table,
             names=[table.names[index] for index in kept],
-            columns=[table.columns[index] for index in kept],
+            columns=[table.columns[index][rows] for index in kept],
             units=(),
             start_s=self.start_s,
             rate_hz=self.rate_hz,

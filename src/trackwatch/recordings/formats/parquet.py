@@ -14,6 +14,9 @@ from trackwatch.recordings.contract import Request, Table
 from trackwatch.recordings.names import channel_key, names_identifier, names_time
 
 _BUFFER_BYTES = 1 << 16
+# pyarrow holds a page and a dictionary, some megabytes, for each column that it is decoding.
+_DECODED_BYTES = 200_000_000
+_COLUMNS_AT_ONCE = 96
 _NUMBERS = {
     pa.from_numpy_dtype(dtype): dtype
     for dtype in map(np.dtype, ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"))
@@ -22,10 +25,11 @@ _NUMBERS = {
 
 def read(request: Request) -> Iterator[Table]:
     """Yield the file in batches of rows. A survey reads only the signals' statistics."""
-    with pq.ParquetFile(request.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+    with pq.ParquetFile(
+        request.path, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+    ) as file:
         schema = file.schema_arrow
-        types = dict(zip(schema.names, schema.types, strict=True))
-        types = {name: kind for name, kind in types.items() if not pa.types.is_nested(kind)}
+        types = _flat_types(schema)
         signals = _signals(types, request)
         unread = {name for name in signals if not request.wants(name)}
         vouched = _filled(file, signals) if request.ends_only else set()
@@ -41,6 +45,25 @@ def read(request: Request) -> Iterator[Table]:
                 table = Table(labels, columns, first_row, utc=utc, skips_rows=skips_rows)
                 yield from _stand_in(table, names, wanted, request) if vouched else [table]
                 first_row += batch.num_rows
+
+
+def channel_groups(request: Request) -> list[list[str]]:
+    """Groups of columns to read in turn, if there are too many to decode side by side."""
+    with pq.ParquetFile(request.path) as file:
+        types, metadata = _flat_types(file.schema_arrow), file.metadata
+    largest = max(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
+    if largest < _DECODED_BYTES:
+        return []
+    names = [name for name in _signals(types, request) if request.wants(name)]
+    groups = [names[at : at + _COLUMNS_AT_ONCE] for at in range(0, len(names), _COLUMNS_AT_ONCE)]
+    if groups:  # A name such as "sample" may still turn out to be a channel's.
+        groups[0] += [name for name in types if name not in names and request.wants(name)]
+    return groups
+
+
+def _flat_types(schema: pa.Schema) -> dict[str, pa.DataType]:
+    fields = zip(schema.names, schema.types, strict=True)
+    return {name: kind for name, kind in fields if not pa.types.is_nested(kind)}
 
 
 def _stand_in(table: Table, names: list[str], read: list[str], request: Request) -> Iterator[Table]:

@@ -21,16 +21,28 @@ def read(request: Request) -> Iterator[Table]:
     """Yield the file in pieces, or hand a Silixa file over to DASCore."""
     fits = not request.ends_only and request.path.stat().st_size < 4 * request.piece_values
     # Reading channel by channel goes through an interleaved file once for each.
-    with (TdmsFile.read if fits else TdmsFile.open)(request.path) as file:
+    with request.path.open("rb") as raw, (TdmsFile.read if fits else TdmsFile.open)(raw) as file:
         if not file.properties.keys() >= _SILIXA:
-            yield from _tables(file, request)
+            for channels in _records(file):
+                yield from _tables(file, channels, request)
             return
     yield from fibre.read(request, "TDMS")
 
 
-def _tables(file: TdmsFile, request: Request) -> Iterator[Table]:
-    channels = [channel for group in file.groups() for channel in group.channels()]
-    channels = [c for c in channels if len(c) and c.dtype.kind in _NUMBERS_AND_TEXT]
+def _records(file: TdmsFile) -> list[list[TdmsChannel]]:
+    """Groups with the same channels and different starts follow each other. Others run together."""
+    groups = [
+        [c for c in group.channels() if len(c) and c.dtype.kind in _NUMBERS_AND_TEXT]
+        for group in file.groups()
+    ]
+    groups = [group for group in groups if group]
+    by_start = {start_s: group for group in groups if (start_s := _start_s(group[0]))}
+    if len(by_start) == len(groups) and len({tuple(c.name for c in g) for g in groups}) == 1:
+        return [by_start[start_s] for start_s in sorted(by_start)]
+    return [[channel for group in groups for channel in group]]
+
+
+def _tables(file: TdmsFile, channels: list[TdmsChannel], request: Request) -> Iterator[Table]:
     starts_s = [_start_s(channel) for channel in channels]
     start_s = min((start for start in starts_s if start), default=None)
     cut_off = file.file_status.incomplete_final_segment

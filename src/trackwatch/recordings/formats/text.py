@@ -9,7 +9,7 @@ from trackwatch.errors import FileError
 from trackwatch.recordings.contract import Request, Table
 from trackwatch.recordings.delimited import COMMENTS, Layout, parse_lines
 from trackwatch.recordings.formats import labview, peak_log
-from trackwatch.recordings.header import HEAD_ROWS, find_header
+from trackwatch.recordings.header import HEAD_ROWS, cell_of, find_header
 from trackwatch.recordings.limits import MAX_CHANNELS, check_size
 from trackwatch.recordings.names import names_identifier, names_time
 from trackwatch.recordings.numerals import SET_DECIMAL, decimal_mark, is_number
@@ -48,8 +48,8 @@ def read(request: Request) -> Iterator[Table]:
             return
         first_row = 0
         for text in _blocks(file, body):
-            table = replace(parse_lines(text, layout), first_row=first_row)
-            yield preamble.apply(table)
+            table = preamble.apply(parse_lines(text, layout))
+            yield replace(table, first_row=first_row)
             first_row += len(table.columns[0])
 
 
@@ -104,7 +104,8 @@ def _find_layout(lines: Sequence[str], skipped: int, request: Request) -> Layout
     text_columns = [
         index
         for index, name in enumerate(names)
-        if names_identifier(name) and not any(decimal in "".join(r[index:][:1]) for r in data)
+        if (names_identifier(name) and not any(decimal in cell_of(row, index) for row in data))
+        or all(":" in cell_of(row, index) for row in data[:5])
     ]
     return Layout(names, delimiter, decimal, header.units, header.first_row, text_columns)
 
