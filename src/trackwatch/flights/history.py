@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from itertools import islice, pairwise
 from pathlib import Path
+from zlib import crc32
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -65,7 +66,8 @@ def with_time(name: str, end_s: float, timezone: str) -> str:
 
 
 def unique_names(flights: Sequence[Flight], timezone: str) -> list[Flight]:
-    """Add the time, or else a number, to the names that one month has more than once."""
+    """Drop a month's exact copies. Add the time, or else a number, to names that still repeat."""
+    flights = list({_contents(flight): flight for flight in flights}.values())
     repeats, seen, named = Counter(flight.name for flight in flights), Counter[str](), []
     for flight in flights:
         name = flight.name
@@ -74,6 +76,11 @@ def unique_names(flights: Sequence[Flight], timezone: str) -> list[Flight]:
         seen[name] += 1
         named.append(replace(flight, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
     return named
+
+
+def _contents(flight: Flight) -> tuple[object, ...]:
+    arrays = [flight.curves, *(trace.values for trace in flight.traces.values())]
+    return flight.name, str(flight.end_s), crc32(b"".join(array.tobytes() for array in arrays))
 
 
 _PLAIN = {

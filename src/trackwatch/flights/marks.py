@@ -93,7 +93,7 @@ def marks_from_arrays(arrays: Mapping[str, Array]) -> tuple[Mark, ...]:
 
 def _sides(offsets: Floats) -> Floats:
     """The upward departures of each row, and then the downward ones."""
-    return np.maximum(np.concatenate([offsets, -offsets], axis=1), 0.0)
+    return np.concatenate([offsets, -offsets], axis=1).clip(min=0.0)
 
 
 def _pattern(offsets: Floats) -> Floats:

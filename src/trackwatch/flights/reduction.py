@@ -18,6 +18,8 @@ _FEATURE_KNEE = 3.0
 _SWITCH_BLUR = 0.08
 """Discrete parameters are blurred over this share of the phase, so that a switch that comes a
 little late is a small departure, and one that comes very late a large one."""
+_SWITCH_SPREAD = 0.1
+"""The least scale of a discrete parameter, as a share of its range."""
 _WILDEST = 1e6
 """Larger deviations are all alike, and would only cost precision."""
 
@@ -47,18 +49,18 @@ class Reduction:
         squares = ((rows - centre) ** 2).mean(axis=2)
         pooled = np.array([squares[:, owner == k].sum(axis=1) for k in range(len(is_angle))])
         typical = np.quantile(pooled, _TYPICAL, axis=1)
-        spreads = np.sqrt(np.minimum(pooled, 4 * typical[:, None]).mean(axis=1))[owner]
-        # Where nearly all flights agree exactly, any departure is large.
+        # Where nearly all flights agree exactly, the others set the scale. If there are no
+        # others, any departure is large.
+        caps = np.where(typical > 1e-12 * pooled.mean(axis=1), 4 * typical, np.inf)
+        spreads = np.sqrt(np.minimum(pooled, caps[:, None]).mean(axis=1))
+        spreads = np.maximum(spreads, _SWITCH_SPREAD * is_discrete * np.ptp(curves, axis=(0, 2)))
+        spreads = spreads[owner]
         still = 1e-3 * np.abs(centre).max(axis=1)
-        scales = np.where(spreads > 1e-6 * still, spreads, np.where(still > 0, still, 1e-3))[
-            :, None
-        ]
+        scales = np.where(spreads > 1e-9 * still, spreads, np.where(still > 0, still, 1e-3))
+        scales = scales[:, None]
 
-        flat = (
-            cls(is_angle, is_discrete, centre, scales, np.empty(0))
-            .vectors(curves)
-            .reshape(len(curves), -1)
-        )
+        scaled = cls(is_angle, is_discrete, centre, scales, axes=np.empty(0))
+        flat = scaled.vectors(curves).reshape(len(curves), -1)
         lengths = np.linalg.norm(flat, axis=1)
         flat *= np.minimum(1, np.quantile(lengths, _TYPICAL) / np.maximum(lengths, 1e-12))[:, None]
         _, singular, axes = np.linalg.svd(flat, full_matrices=False)

@@ -145,9 +145,11 @@ def _oddest(
     sizes, layout = np.abs(assessed.departures.deviations[index]), model.layout
     row, moment = divmod(int(np.argmax(sizes)), sizes.shape[1])
     which = int(model.reduction.owners[row])
-    value = curves[which, moment]
-    usual = model.reduction.curves(assessed.expected[index, :1].copy())[0, which, moment]
     name = layout.parameters[which]
+    profile = model.reduction.curves(assessed.expected[index, :1].copy())[0, which]
+    if name in layout.discrete:  # The model sees it blurred, and so also beside the switch.
+        moment = int(np.argmax(sizes[row] * np.abs(curves[which] - profile)))
+    value, usual = curves[which, moment], profile[moment]
     if name in layout.angles:
         value, usual = value % 360, usual % 360
     when = f"{layout.moment(moment)}, " if layout.anchor else ""

@@ -36,12 +36,14 @@ def run_em(
     History takes part in every M-step, so a component with no new records stays where it is.
     """
     moments, previous, iterations = start, -np.inf, 0
+    # History counts among the records, unless a component has none and is still finding its place.
+    weight = len(X) + (history.counts.sum() if history and history.counts.all() else 0.0)
     while True:
         batch, log_likelihood = Gaussians(moments, floor).sweep(X)
         moments = batch if history is None else history.pooled(batch)
         iterations += 1
         settled = len(start) == 1 and history is not None
-        if settled or abs(log_likelihood - previous) < tol * len(X) or iterations >= max_iter:
+        if settled or abs(log_likelihood - previous) < tol * weight or iterations >= max_iter:
             return Fit(moments, batch, log_likelihood, iterations)
         previous = log_likelihood
 

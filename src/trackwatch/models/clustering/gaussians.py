@@ -9,11 +9,12 @@ from scipy.special import chdtri, fdtri
 from trackwatch.arrays import Bools, Floats, Ints
 from trackwatch.models.clustering.moments import TINY, Moments
 
-_RIDGE = 1e-6
-"""The share of each variance that is added to it, so that duplicate columns stay invertible."""
+_OWN_RIDGE, _COMMON_RIDGE = 1e-11, 0.01
+"""Shares of a variance and of its floor that are added to it, so that duplicate columns stay
+invertible. The common part dominates, or a split would seem to gain twice from such a column."""
 _RECORDS_PER_DIMENSION = 5
 """With fewer records than this, a component's correlations are shrunk towards zero."""
-_CHUNK_VALUES = 60_000
+_CHUNK_VALUES = 48_000
 """Whitened values worked on at a time: few enough to stay in the processor's cache."""
 _LEAST_LOG_RESPONSIBILITY = -200.0
 """Keeps products clear of subnormal numbers, which are slow, and every count above zero."""
@@ -33,7 +34,8 @@ class Gaussians:
         self.means = moments.means
         self._centre = self.means[np.argmax(self.weights)]
         d = len(floor)
-        self._spreads: Floats = np.sqrt(np.maximum(moments.variances * (1 + _RIDGE), floor))
+        ridged = moments.variances * (1 + _OWN_RIDGE) + _COMMON_RIDGE * floor
+        self._spreads: Floats = np.sqrt(np.maximum(ridged, floor))
         log_roots = np.log(self._spreads).sum(axis=1)
         self._support = moments.counts
         if not moments.diagonal:
@@ -46,7 +48,9 @@ class Gaussians:
             log_roots += np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
             self._roots: Floats = roots * self._spreads[:, :, None]
             self._whiteners: Floats = np.linalg.inv(roots) / self._spreads[:, None, :]
-            self._white_means = self._whiteners @ (self.means - self._centre)[:, :, None]
+            shifts = self._whiteners @ (self._centre - self.means)[:, :, None]
+            # One product whitens for every component: its last column meets a row of ones.
+            self._affine = np.concatenate([self._whiteners, shifts], axis=2).reshape(-1, d + 1)
         self.log_determinants = 2 * log_roots
         self._log_heights = np.log(self.weights) - log_roots - d / 2 * np.log(2 * np.pi)
 
@@ -70,18 +74,19 @@ class Gaussians:
         Full components each get their own whitened coordinates, (K, d, n), so that neither large
         offsets nor units cost precision. Diagonal ones share offsets from one centre, (d, n).
         """
-        rows = max(_CHUNK_VALUES // self.means.size, 256)
-        for start in range(0, len(X), rows):
-            chunk = np.ascontiguousarray((X[start : start + rows] - self._centre).T)
+        rows = min(max(_CHUNK_VALUES // self.means.size, 256), len(X) or 1)
+        padded = np.ones((rows, X.shape[1] + 1))
+        for start in range(0, len(X) or 1, rows):
+            chunk = padded[: len(X) - start]
+            np.subtract(X[start : start + rows], self._centre, out=chunk[:, :-1])
             if self.moments.diagonal:
+                offsets = chunk[:, :-1].T
                 precisions, means = self._spreads**-2, self.means - self._centre
-                squared = precisions @ chunk**2 - 2 * (precisions * means) @ chunk
+                squared = precisions @ offsets**2 - 2 * (precisions * means) @ offsets
                 squared += (precisions * means**2).sum(axis=1)[:, None]
-                yield chunk, np.maximum(squared, 0.0)
+                yield offsets, np.maximum(squared, 0.0)
             else:
-                whitened = self._whiteners.reshape(-1, len(chunk)) @ chunk
-                whitened = whitened.reshape(*self.means.shape, -1)
-                whitened -= self._white_means
+                whitened = (self._affine @ chunk.T).reshape(*self.means.shape, len(chunk))
                 yield whitened, np.einsum("kdn,kdn->kn", whitened, whitened)
 
     def distances(self, X: Floats) -> Floats:
@@ -171,6 +176,6 @@ def _least_spread(column: Floats) -> float:
     common = values[repeats >= enough]
     if len(common) < 2:
         return 1e-4 * float(np.median(departures))
-    # Rounding to a step q leaves an error of variance q^2 / 12.
+    # With values a step q apart, a variance of q^2 / 5 makes a component on each value gain nothing.
     levels = values[(values >= common[0]) & (values <= common[-1])]
-    return max(float(np.diff(levels).min()) / 12**0.5, 1e-4 * float(np.median(departures)))
+    return max(float(np.diff(levels).min()) / 5**0.5, 1e-4 * float(np.median(departures)))

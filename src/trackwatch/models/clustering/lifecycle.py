@@ -70,7 +70,7 @@ def near_newcomer(
         records, centre = X[labels == parent], history.means[[parent]]
         split = best_split(records, floor, diagonal=history.diagonal, least=least, hint=centre)
         # Akaike's price for the parameters, and Schwarz's for the search for a position.
-        price = history.parameters_each + (len(floor) + 1) * np.log(max(len(records), 1))
+        price = history.parameters_each + (len(floor) + 1) * np.log(max(len(records), 1)) / 2
         if split is None or split.gain < price:
             continue
         halves = Gaussians(split.halves, floor)
@@ -94,12 +94,15 @@ def add_clusters(state: MixtureState, new: Moments, parent: int = -1) -> Mixture
 
 
 def remember_young(state: MixtureState, X: Floats) -> MixtureState:
-    """Keep the latest of the records X that belong to clusters with few records."""
+    """Keep the latest records, with X, that belong to clusters with few records."""
     young = state.moments.counts < len(state.young)
-    if not young.any():
-        return state
-    records = X[young[state.model.labels(state.model.distances(X))]]
-    return replace(state, young=np.concatenate([state.young, records])[-len(state.young) :])
+    records = state.young[np.isfinite(state.young[:, 0])]
+    kept = np.full_like(state.young, np.nan)
+    if young.any():
+        records = np.concatenate([records, X])
+        records = records[young[state.model.labels(state.model.distances(records))]][-len(kept) :]
+        kept[: len(records)] = records
+    return replace(state, young=kept)
 
 
 def split_young(state: MixtureState, added: Floats, least: int, most: int) -> MixtureState:
@@ -134,13 +137,25 @@ def split_young(state: MixtureState, added: Floats, least: int, most: int) -> Mi
 
 def merge_alike(state: MixtureState) -> MixtureState:
     """Merge clusters that can no longer be told apart. The older id lives on."""
-    moments, merges = merge_while(state.moments, state.floor, lambda g: _ALIKE - separations(g)[1])
+    moments, merges = merge_while(state.moments, state.floor, _redundancy)
     for kept, absorbed in merges:
         event = ClusterEvent("merged", int(state.ids[absorbed]), int(state.ids[kept]))
         idle = state.idle.copy()
         idle[kept] = min(idle[kept], idle[absorbed])
         state = _drop(replace(state, idle=idle), absorbed, moments, event)
     return state
+
+
+def _redundancy(model: Gaussians) -> Floats:
+    """Positive for the pairs that one Gaussian would serve as well.
+
+    When two clusters drift together, EM often starves one at the other's edge. So the smaller of
+    an unequal pair may lie further off, up to where it would count as distinct.
+    """
+    _, unlike = separations(model)
+    shares = model.weights[:, None] / (model.weights[:, None] + model.weights)
+    evenness = np.maximum(4 * shares * shares.T, _ALIKE / (_DISTINCT / 8))
+    return np.asarray(_ALIKE - evenness * unlike)
 
 
 def count_idleness(state: MixtureState, batch: Moments, age: float) -> MixtureState:

@@ -13,6 +13,7 @@ from trackwatch.models.clustering.moments import Moments
 _MOST_RECORDS = 2_000
 """A split is sought on a sample of this size; EM on all the records then refines it."""
 _TRIAL_ITERATIONS = 5
+_NEWCOMER_SHARE = 0.1
 _MOST_COLUMNS = 100
 _CLEAN_CUT = 0.72
 """The best cut of one Gaussian explains 2/pi of its variance, and of several 0.75 or more."""
@@ -32,7 +33,7 @@ def best_split(
 ) -> Split | None:
     """The best way found to make two components of at least `least` records each.
 
-    `hint` is a point towards which one of them may lie.
+    `hint` is where the records used to be centred: a small group may have pulled them away.
     """
     if len(X) < 2 * least:
         return None
@@ -41,10 +42,12 @@ def best_split(
         sample = X[np.random.default_rng(0).choice(len(X), _MOST_RECORDS, replace=False)]
     scale = len(X) / len(sample)
     whole = Gaussians(Moments.of(sample, diagonal=diagonal), floor)
-    trials = []
-    for projection in _projections(sample, whole, hint):
-        start = Moments.of(sample, _cut(projection, int(least / scale)), diagonal=diagonal)
-        trials.append(run_em(sample, start, floor, max_iter=_TRIAL_ITERATIONS))
+    cuts = [_cut(projection, int(least / scale)) for projection in _projections(sample, whole)]
+    if hint is not None:
+        towards = (whole.whiten((hint - whole.means).T)[0].T @ whole.whiten(sample.T)[0])[0]
+        cuts.append((towards < np.quantile(towards, _NEWCOMER_SHARE)).astype(np.intp))
+    starts = (Moments.of(sample, cut, diagonal=diagonal) for cut in cuts if cut.any())
+    trials = [run_em(sample, start, floor, max_iter=_TRIAL_ITERATIONS) for start in starts]
     for trial in sorted(trials, key=lambda fit: -fit.log_likelihood):
         if trial.iterations == _TRIAL_ITERATIONS:
             trial = run_em(sample, trial.moments, floor, max_iter=30)
@@ -56,7 +59,7 @@ def best_split(
 
 def has_gap(X: Floats, floor: Floats, least: int, diagonal: bool) -> bool:
     """A quick look, with no EM, at whether the records may lie in groups that are well apart."""
-    for projection in _projections(X, Gaussians(Moments.of(X, diagonal=diagonal), floor), None):
+    for projection in _projections(X, Gaussians(Moments.of(X, diagonal=diagonal), floor)):
         upper = _cut(projection, least) == 1
         step = projection[upper].mean() - projection[~upper].mean()
         if upper.var() * step**2 > _CLEAN_CUT * projection.var():
@@ -64,12 +67,10 @@ def has_gap(X: Floats, floor: Floats, least: int, diagonal: bool) -> bool:
     return False
 
 
-def _projections(X: Floats, whole: Gaussians, hint: Floats | None) -> Iterator[Floats]:
+def _projections(X: Floats, whole: Gaussians) -> Iterator[Floats]:
     """The records' coordinates along the directions in which two groups are likely to show."""
     offsets = (X - whole.means).T
     white = whole.whiten(offsets)[0]
-    if hint is not None:
-        yield (whole.whiten((hint - whole.means).T)[0].T @ white)[0]
     # The longest axis of the standardised data, by power iteration.
     standard = offsets / np.sqrt(np.maximum(whole.moments.variances[0], whole.floor))[:, None]
     along = standard[:, np.argmax((standard**2).sum(axis=0))] @ standard
