@@ -70,6 +70,12 @@ def test_damage_that_dwarfs_the_train_is_not_taken_for_another_train():
     assert_finds_first(32, damaged(passages(130), 32, "bump", 10))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_chance_groups_among_rough_trains_do_not_hide_a_damaged_quarter(seed):
+    rows = damaged(passages(130, seed, heavy=True, roughness=0.7), 32, "bump", 0.3)
+    assert DamageDetector().fit(rows).labels_[:32].all()
+
+
 def test_two_faults_of_unequal_severity_are_both_found():
     parts = passages(15, 1, width=0.03), passages(15, 2, width=0.024), passages(100)
     assert_finds_first(30, np.vstack(parts))

@@ -27,6 +27,7 @@ CORNER_OFFSET = 0.1
 # A mark is new if this share of it lies outside the ordinary variation, or if it is this clear.
 NOVEL_SHARE = 0.8
 NOVEL_SEPARATION = 8.0
+DOUBTFUL_SEPARATION = 3.5
 
 # A group does not show in the waveform if it is less separated and more alike than this.
 VISIBLE_SEPARATION = 0.7
@@ -49,7 +50,7 @@ def sort_groups(
         (healthy if is_other_train or group.mean() > max_damaged else minor).append(group)
 
     # If the minor groups are too many to be damage, then healthy passages come in clumps here.
-    is_clumpy = sum(group.mean() for group in minor) > max_damaged
+    is_clumpy = len(minor) > 2 and sum(group.mean() for group in minor) > max_damaged
     suspect = []
     # The clearest first, since a suspect's mark must not count as ordinary variation.
     cleared = np.ones(len(shapes), bool)
@@ -70,7 +71,9 @@ def sort_groups(
                 healthy.append(suspect.pop(place))
                 break
     while sum(group.mean() for group in suspect) > max_damaged:
-        healthy.append(suspect.pop(0))
+        # A doubtful group must not tip a real fault over the limit. Failing that, the largest goes.
+        clarity = [lenses.separations(group).max() for group in suspect]
+        healthy.append(suspect.pop(np.argmin(clarity) if min(clarity) < DOUBTFUL_SEPARATION else 0))
     return healthy, suspect
 
 

@@ -104,9 +104,8 @@ class Gauge:
             self._rhythm(cells, core),
             self._spot(cells, core),
         ]
-        noisier = np.exp(median(totals.T).clip(0))[:, None, None]
-        surplus = (ratios / noisier - 1) / np.hypot(deviation, spread[:, :, None])
-        surplus = self._merge_narrow_bands(surplus, shape.residuals, core)
+        deviation = np.hypot(deviation, spread[:, :, None])
+        surplus = self._surplus(ratios, shape.residuals, deviation, core)
         likeness = shape.weights**2
         likeness /= likeness.sum(axis=1, keepdims=True)
         return Departures(np.array(statistics), likeness, surplus)
@@ -141,12 +140,16 @@ class Gauge:
         rebuilt = self._contrast((contrast / spread).reshape(len(contrast), -1), conditions, core)
         return rebuilt.residuals.reshape(contrast.shape) * spread
 
-    def _merge_narrow_bands(self, surplus: Floats, residuals: Floats, core: Bools | None) -> Floats:
-        """The lowest bands are too narrow to tell the frames apart, but together they can."""
-        power = power_along(residuals[:, : round(2 * self.bands[0, 1])], surplus.shape[2])
-        usual = self._mean("low", power.mean(axis=1, keepdims=True), core) + 1e-12
-        surplus[:, self._n_merged - 1] = power / usual - 1
-        return surplus[:, self._n_merged - 1 :]
+    def _surplus(
+        self, ratios: Floats, residuals: Floats, deviation: Floats, core: Bools | None
+    ) -> Floats:
+        """Each cell's power over the healthy one, beyond what the passage has in most bands."""
+        noisier = median(ratios.mean(axis=2).T).clip(1)[:, None, None]
+        surplus = ((ratios / noisier - 1) / deviation)[:, self._n_merged :]
+        # The lowest bands are too narrow to tell the frames apart, but together they can.
+        low = power_along(residuals[:, : round(2 * self.bands[0, 1])], ratios.shape[2])[:, None]
+        low /= self._mean("low", low.mean(axis=2, keepdims=True), core) + 1e-12
+        return np.concatenate([low / noisier - 1, surplus], axis=1)
 
     def _rhythm(self, cells: Floats, core: Bools | None) -> Floats:
         """The most uneven band: small surpluses at many places, such as every axle."""
