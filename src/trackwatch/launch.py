@@ -117,7 +117,7 @@ class _Progress(logging.Filter):
         if record.msg == NOTHING_TO_BE_DONE_MSG:
             self.idle = True
             return True
-        return record.levelno >= logging.WARNING
+        return record.levelno >= logging.WARNING or str(record.msg).startswith("Trying to restart")
 
 
 def _reword(record: logging.LogRecord, message: str) -> bool:

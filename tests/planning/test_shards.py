@@ -21,6 +21,13 @@ def test_shards_are_few_and_even(n_trains, n_shards):
     assert [len(shard.entries) for shard in shards] == [n_trains // n_shards] * n_shards
 
 
+def test_a_shard_of_a_whole_line_fits_in_memory():
+    train = file(0, 0, 20, size=80_000_000)._replace(channels=("A",) * 1000)
+    starts_s = JANUARY[0] + 400 * np.arange(6000)
+    shards = january([train._replace(start_s=start_s, end_s=start_s + 20) for start_s in starts_s])
+    assert max(len(shard.entries) for shard in shards) * 1000 <= 250_000
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_each_recorded_moment_has_one_owner_which_lists_all_that_holds_it(seed):
     random = np.random.default_rng(seed)

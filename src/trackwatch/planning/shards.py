@@ -19,6 +19,7 @@ REACH_S = 600.0
 # What reading costs on one core, roughly. Only the number of shards depends on it.
 _FILE_S, _CHANNEL_S, _BYTE_S = 2e-3, 1e-4, 2e-9
 _SPLIT_FROM_S = 3.0
+_LONGEST_SHARD_S = 64.0  # About 250,000 passages, whose outlines a job holds until it ends.
 
 
 class Shard(NamedTuple):
@@ -87,15 +88,9 @@ class Timeline:
 def split_month(
     entries: Sequence[Entry], bounds_s: tuple[float, float], timeline: Timeline, join: bool
 ) -> list[Shard]:
-    """Share out a month's files, given in order. With `join`, a shard also lists its neighbours.
-
-    The number of shards is a power of two that grows with the root of the work, so that a small
-    month pays for few start-ups and a large one fills a cluster with a DAG that stays small.
-    """
+    """Share out a month's files, given in order. With `join`, a shard also lists its neighbours."""
     work_s = list(accumulate(map(reading_time_s, entries)))
-    n_shards = 1
-    if work_s[-1] >= _SPLIT_FROM_S:
-        n_shards = 2 ** max(1, int(math.log2(work_s[-1] / 2) / 2))
+    n_shards = _count_shards(work_s[-1])
     cuts = {bisect_right(work_s, work_s[-1] * (k / n_shards + 1e-9)) for k in range(n_shards)}
     parts = [entries[a:b] for a, b in pairwise(sorted({0, *cuts, len(entries)}))]
 
@@ -110,6 +105,15 @@ def split_month(
             dated = timeline.adjoining(*span_s) if join else timeline.overlapping(*span_s)
             shards.append(Shard(dated + undated, *span_s))
     return shards
+
+
+def _count_shards(work_s: float) -> int:
+    """A power of two. It grows with the root of the work, so that start-ups stay a small part."""
+    if work_s < _SPLIT_FROM_S:
+        return 1
+    for_speed = max(1, math.floor(math.log2(work_s / 2) / 2))
+    for_memory = math.ceil(math.log2(work_s / _LONGEST_SHARD_S))
+    return 1 << max(for_speed, for_memory)
 
 
 def reading_time_s(entry: Entry) -> float:
