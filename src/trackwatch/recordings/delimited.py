@@ -31,7 +31,7 @@ class Layout:
     units: Sequence[str] = ()
     first_line: int = 0
     text_columns: Sequence[int] = ()
-    """Those to be kept as written, such as times of day and the identifier 007."""
+    """Those whose digits must be kept as written, such as 007."""
 
 
 def parse_lines(text: str, layout: Layout) -> Table:

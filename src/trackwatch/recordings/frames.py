@@ -12,8 +12,6 @@ def column_arrays(frame: pd.DataFrame) -> list[Array]:
     for _, column in frame.items():
         if column.dtype.kind in "fiub":
             arrays.append(column.to_numpy())
-        elif is_object_dtype(column) and infer_dtype(column) == "string":
-            arrays.append(column.to_numpy(na_value=""))
         elif is_object_dtype(column) and infer_dtype(column) in ("boolean", "empty"):
             arrays.append(column.to_numpy(float))
         else:

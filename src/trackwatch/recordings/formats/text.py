@@ -105,7 +105,6 @@ def _find_layout(lines: Sequence[str], skipped: int, request: Request) -> Layout
         index
         for index, name in enumerate(names)
         if (names_identifier(name) and not any(decimal in cell_of(row, index) for row in data))
-        or all(":" in cell_of(row, index) for row in data[:5])
     ]
     return Layout(names, delimiter, decimal, header.units, header.first_row, text_columns)
 
