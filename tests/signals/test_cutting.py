@@ -70,6 +70,13 @@ def test_spikes_neither_count_nor_stretch_a_passage():
     assert_found(signal, [8])
 
 
+def test_a_spiky_channel_counts_as_noisy():
+    signal = recording([8], 30)
+    signal[::250] += 1
+    (span,) = assert_found(signal, [8])
+    assert span.noise == pytest.approx(np.hypot(0.02, 250**-0.5), rel=0.1)
+
+
 def test_padding_is_not_taken_for_the_quiet_level_of_noise():
     signal = np.r_[recording([8], 20, noise=0.05), np.zeros(3000)]
     (span,) = assert_found(signal, [8])

@@ -109,6 +109,14 @@ def test_a_failed_channel_is_not_damage(site, fault, word):
         assert site.trains_off(month.areas[1].since, 3, 20) == 0
 
 
+def test_a_channel_that_works_again_is_judged_again(site):
+    def change(passing):
+        if passing.area == "B" and (3, 0) <= passing.at < (4, 5):
+            passing.noise = 0.05
+
+    assert [month.areas[1].status for month in site.run(4, change)[2:]] == ["sensor_fault", "ok"]
+
+
 def test_an_area_that_is_no_longer_recorded_is_never_ok(site):
     for month in site.run(4, from_train(3, 20, "E", recorded=False))[2:]:
         assert statuses(month) == "ok ok ok ok no_data"

@@ -103,19 +103,13 @@ def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> 
     for row, channel in enumerate(channels):
         trace = _Trace(means[row], vibration[row], float(hum[row]), float(ripple[row]))
         runs = _join_flat_tops(_runs(active[row], rate_hz / block), trace, rate_hz / block)
-        for low, high in _neighbourhoods(runs, means.shape[1]):
+        places = _neighbourhoods(runs, means.shape[1])
+        between = _noise_between(variance[row], places, float(noise[row]))
+        for low, high in places:
             for start, stop, levels, opens in trace.passages(low, high, rate_hz / block):
-                level, end_level = (float(offsets[row]) + value for value in levels)
+                first, last = (float(offsets[row]) + level for level in levels)
                 spans.append(
-                    Span(
-                        channel,
-                        start * block,
-                        stop * block,
-                        level,
-                        end_level,
-                        float(noise[row]),
-                        *opens,
-                    )
+                    Span(channel, start * block, stop * block, first, last, between, *opens)
                 )
     return spans
 
@@ -161,6 +155,15 @@ def _noise_of_still(
         variance = np.where(still, np.nan, variance)
     ripple, noise = _noise(curvature[None], variance[None], block)
     return max(float(ripple[0]), rounding), max(float(noise[0]), rounding)
+
+
+def _noise_between(variance: Floats, places: list[tuple[int, int]], quiet: float) -> float:
+    """The noise between trains, spikes included. It shows on every side, unlike a passage's tail."""
+    bounds = [0, *(edge for place in places for edge in place), len(variance)]
+    gaps = [variance[start:stop] for start, stop in zip(bounds[::2], bounds[1::2], strict=True)]
+    powers = [float(gap.sum()) / len(gap) for gap in gaps if len(gap) >= _WINDOW]
+    # A gap with missing values has the power NaN, which `max` passes over.
+    return max(quiet, min(powers) ** 0.5) if powers and places else quiet
 
 
 def _noise(curvature: Floats, variance: Floats, block: int) -> tuple[Floats, Floats]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackwatch.arrays import Bools, Floats
-from trackwatch.signals.robust import lower_third, running_median
+from trackwatch.arrays import Bools, Floats, Ints
+from trackwatch.signals.robust import lower_third, running_median, spread
 from trackwatch.track.concerns import WATCH_FROM, Concern, onset, shortest_run
 from trackwatch.track.line_state import Standing
 from trackwatch.track.outcomes import Outcome
@@ -15,6 +15,8 @@ from trackwatch.track.train_types import UNKNOWN, type_name
 _TRAINS_AROUND = 10  # On each side, for what is usual at the time.
 _OVER_THE_REST = 1.5  # A score must top the threshold by this many times what others share.
 _ENVIRONMENT_SHARE = 0.25
+_LEAST_KNOCK = np.log(3)  # In power, over that of the trains around.
+_KNOCK_OVER_SCATTER = 6.0
 _INSPECT_SHARE = 0.7
 _INSPECT_SCORE = 1.5  # Times the threshold. A season creeps over it; a crack leaps.
 _WATCH_RUN = 5
@@ -36,20 +38,32 @@ class Traffic:
 
 def read_traffic(stretch: Stretch, sound: Bools, threshold: float) -> Traffic:
     """Compare trains over the `sound` areas, those with no known fault."""
-    scores = stretch.score[sound if sound.sum() >= LEAST_FOR_COMPARISON else slice(None)]
-    count = (~np.isnan(scores)).sum(axis=0)
-    shared = np.where(count >= 2, lower_third(scores), np.nan)
+    areas = sound if sound.sum() >= LEAST_FOR_COMPARISON else slice(None)
+    shared, count = _over_most_areas(stretch.score[areas])
+    knock, n_knocks = _over_most_areas(stretch.knock[areas])
     vehicle, changed = np.zeros(len(shared), dtype=bool), []
     for number in np.unique(stretch.train_type[count >= 2]).tolist():
         rows = np.flatnonzero((stretch.train_type == number) & (count >= 2))
         usual = running_median(shared[rows], _TRAINS_AROUND)
         vehicle[rows] = shared[rows] > threshold + _OVER_THE_REST * usual.clip(min=0)
-        rest = rows[
-            stretch.this_month[rows] & ~vehicle[rows] & (count[rows] >= LEAST_FOR_COMPARISON)
-        ]
-        if len(rest) and np.mean(shared[rest] > threshold) >= _ENVIRONMENT_SHARE:
+        compared = stretch.this_month & ~vehicle & (count >= LEAST_FOR_COMPARISON)
+        if (
+            len(rest := rows[compared[rows]])
+            and np.mean(shared[rest] > threshold) >= _ENVIRONMENT_SHARE
+        ):
             changed.append(number)
-    return Traffic(np.where(count >= LEAST_FOR_COMPARISON, shared, 0), count >= 2, vehicle, changed)
+
+    # Heard at many places, a knock is plain even where no one passage is abnormal.
+    if len(rows := np.flatnonzero(n_knocks >= 2)):
+        louder = knock[rows] - running_median(knock[rows], _TRAINS_AROUND)
+        vehicle[rows] |= louder > max(_LEAST_KNOCK, _KNOCK_OVER_SCATTER * spread(louder))
+    judged = (count >= 2) | vehicle
+    return Traffic(np.where(count >= LEAST_FOR_COMPARISON, shared, 0), judged, vehicle, changed)
+
+
+def _over_most_areas(values: Floats) -> tuple[Floats, Ints]:
+    """For each train, the value that over two thirds of the areas reach, and how many have one."""
+    return lower_third(values), (~np.isnan(values)).sum(axis=0)
 
 
 def check_alarms(

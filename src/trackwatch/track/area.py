@@ -11,9 +11,9 @@ from trackwatch.models.clustering.state import MixtureState, Options
 from trackwatch.models.clustering.update import update
 from trackwatch.storage import nest, unnest
 from trackwatch.track.columns import Columns, take
-from trackwatch.track.history import History, score_passages
+from trackwatch.track.history import History, score_passages, usual_vibration
 from trackwatch.track.outcomes import Outcome
-from trackwatch.track.profile import N_FEATURES, profiles
+from trackwatch.track.profile import N_FEATURES, knocks, profiles
 from trackwatch.track.settings import TrackSettings
 from trackwatch.track.standard import found_standard
 from trackwatch.track.train_types import UNKNOWN, type_name
@@ -80,21 +80,17 @@ class AreaState:
         history = self.histories.get(number)
         if history is None or len(history) < _TENTATIVE:
             history = History(found_standard(own, settings.standard), {})
-        aligned = history.standard.align(own) | {
-            name: own[name] for name in ("clock_s", "recording")
-        }
+        standard = history.standard
+        aligned = standard.align(own) | {name: own[name] for name in ("clock_s", "recording")}
         for name in ("time_scale", "correlation"):
             results[name][rows] = aligned[name]
-        results["top_edge"][rows] = history.standard.top_edge
+        results["top_edge"][rows] = standard.top_edge
         results["outcome"][rows[aligned["misfit"]]] = Outcome.MISFIT
         if aligned["misfit"].all():
             return None
         rows, aligned = rows[~aligned["misfit"]], take(aligned, ~aligned["misfit"])
 
-        healthy, scores = score_passages(history, aligned, sound=self.sound) or (
-            None,
-            np.full(len(rows), np.nan),
-        )
+        healthy, scores = score_passages(history, aligned, sound=self.sound)
         outcome = np.full(len(rows), Outcome.NORMAL if healthy else Outcome.UNSCORED)
         if healthy:
             abnormal = scores > alarm_threshold(settings.false_alarm_rate)
@@ -104,14 +100,15 @@ class AreaState:
         aligned |= {"score": scores, "outcome": outcome}
         results["score"][rows], results["outcome"][rows] = scores, outcome
 
-        learnt = take(aligned, outcome != Outcome.CHANGED_SPEED)
-        history = self.histories[number] = history.extend(learnt)
+        history = history.extend(take(aligned, outcome != Outcome.CHANGED_SPEED))
+        self.histories[number] = history
+        if len(history) >= _TENTATIVE:
+            usual = healthy.usual_vibration if healthy else usual_vibration(history.passages)
+            results["knock"][rows] = knocks(aligned, usual, standard)
         if history.usual is not None:
             noise = results["noise"][rows]
-            results["profile"][rows] = profiles(aligned, noise, history.usual, history.standard)
-        return (
-            pick_waveforms(aligned, history.standard, healthy, type_name(number)) if draw else None
-        )
+            results["profile"][rows] = profiles(aligned, noise, history.usual, standard)
+        return pick_waveforms(aligned, standard, healthy, type_name(number)) if draw else None
 
     def _follow_patterns(self, passages: Columns) -> tuple[Ints, Bools]:
         """Each passage's operating pattern (-1 for none), and whether it is new to the area."""
@@ -146,7 +143,9 @@ class AreaState:
 
 def _blank_results(passages: Columns) -> Columns:
     count = len(passages["outcome"])
-    results = {name: np.full(count, np.nan) for name in ("time_scale", "correlation", "score")}
+    results = {
+        name: np.full(count, np.nan) for name in ("time_scale", "correlation", "score", "knock")
+    }
     return results | {
         "outcome": passages["outcome"].copy(),
         "noise": np.maximum(passages["noise"], _LEAST_NOISE * passages["height"]),

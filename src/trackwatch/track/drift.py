@@ -12,7 +12,7 @@ import numpy as np
 
 from trackwatch.arrays import Bools, Floats, Ints
 from trackwatch.signals.outline import name_band
-from trackwatch.signals.robust import median, spread
+from trackwatch.signals.robust import lower_third, median, spread
 from trackwatch.track.columns import Columns
 from trackwatch.track.concerns import WATCH_FROM, Concern, onset, shortest_run
 from trackwatch.track.profile import GAIN, IRREGULARITY, N_FEATURES, NOISE, SHAPE, VIBRATION
@@ -26,6 +26,8 @@ _LIMITS[IRREGULARITY] = np.log(2.5)
 _LIMITS[VIBRATION] = np.log(10) * 2 / 10  # 2 dB.
 _ALONE = 4.0  # Without neighbours, gain and shape must move this much further to outdo a season.
 _EXPOSURE = 0.75  # An area may feel the weather this much more, or less, than its neighbours.
+_OVER_NEIGHBOURS = 4.0  # A change must be this many times what the steadier areas show.
+_ENOUGH_FOR_SPREAD = 8
 _ANCHOR_FROM = 20
 _ANCHOR_PASSAGES = 30  # Or a quarter of the first month's, on a busy line.
 _LEAST_PASSAGES = 10
@@ -174,22 +176,38 @@ def _over_last_trains(
             median(contrast.shared[-length:]) - memory["anchor_season"][:, number]
         )
         doubt = contrast.scatter**2 * (1 + 25 / np.maximum(count, 1) + 16 / n_anchor)
-        severity = np.nan_to_num(_unexplained(shift, season) / np.sqrt(limits**2 + doubt))
-        yield severity * (present & (count >= _LEAST_PASSAGES)), shift
+        measured = present & (count >= _LEAST_PASSAGES) & (memory["anchor_count"][:, [number]] > 0)
+        weather = _EXPOSURE * _largest_of_kind(np.abs(season))
+        if has_peers and measured.any():
+            usual = lower_third(_largest_of_kind(np.abs(shift[measured[:, 0]])))
+            doubt = np.maximum(doubt, (_OVER_NEIGHBOURS * usual) ** 2)
+            # Much of a shared change in amplitude is load, which all feel alike. Where there are
+            # enough areas, their own spread says how unequally they feel the rest.
+            weather[:, GAIN] *= measured.sum() < _ENOUGH_FOR_SPREAD
+        size = (_unexplained(shift) - weather).clip(min=0)
+        severity = np.nan_to_num(size / np.sqrt(limits**2 + doubt))
+        yield severity * measured, shift
         if length >= this_month.sum():
             return
         length *= 2
 
 
-def _unexplained(shift: Floats, season: Floats) -> Floats:
-    """The size of each change, less what weather, noise and gain account for."""
+def _unexplained(shift: Floats) -> Floats:
+    """The size of each change, less what a change in noise or gain accounts for."""
     size = np.abs(shift)
     size[:, GAIN] /= np.where(shift[:, GAIN] > 0, 2, 1)
     noise, gain = shift[:, [NOISE]], shift[:, [GAIN]]
     size[:, IRREGULARITY] = shift[:, IRREGULARITY] - 2 * (noise - gain).clip(min=0)
     size[:, VIBRATION] = shift[:, VIBRATION] - 2 * np.maximum(noise, gain).clip(min=0)
-    unexplained: Floats = (size - _EXPOSURE * np.abs(season)).clip(min=0)
-    return unexplained
+    return size
+
+
+def _largest_of_kind(sizes: Floats) -> Floats:
+    """Give each band the largest size of its kind: areas feel one cause in different bands."""
+    largest = sizes.copy()
+    for kind in (SHAPE, IRREGULARITY, VIBRATION):
+        largest[:, kind] = sizes[:, kind].max(axis=1, keepdims=True)
+    return largest
 
 
 def _find_onset(contrasts: list[_Contrast], leader: int, area: int, seed: Floats) -> int:

@@ -114,12 +114,17 @@ class Healthy:
         return np.asarray(unusual <= max(4 * spread(known), _LEAST_BEND))
 
 
+def usual_vibration(passages: Columns) -> Floats:
+    """The median log power in each band and frame."""
+    return np.nan_to_num(median(passages["vibration"].astype(np.float32)))
+
+
 def score_passages(
     history: History, aligned: Columns, *, sound: bool
-) -> tuple[Healthy, Floats] | None:
+) -> tuple[Healthy | None, Floats]:
     """Score a month against the history, or its first passages against each other.
 
-    Only an area that is `sound` may do the second. Gives None if there are too few passages.
+    Only an area that is `sound` may do the second. With too few passages, every score is NaN.
     """
     count = len(aligned["clock_s"])
     own = np.empty(0, dtype=int)
@@ -127,9 +132,9 @@ def score_passages(
         # A busy line's first passages span only hours, so they are drawn from its first week.
         own = spread_evenly(min(count, max(_TOPPED_UP_TO - len(history), count // 4)), _LATEST)
     if len(history) + len(own) < MIN_PASSAGES:
-        return None
+        return None, np.full(count, np.nan)
     passages = history.joined_by(take(aligned | {"score": np.zeros(count)}, own))
-    vibration = np.nan_to_num(median(passages["vibration"].astype(np.float32)))
+    vibration = usual_vibration(passages)
     signatures = history.standard.signatures(passages, vibration)
     baseline, own_scores = fit_baseline(
         signatures, max_damaged=MAX_DAMAGED if len(own) else _VETTED

@@ -168,10 +168,11 @@ def _judge_part(
         stretch, memory, cases, this.first_seen_s, this.threshold, this.start_s
     )
 
-    noisy = (
-        stretch.outcome[passages["area"], stretch.n_earlier + passages["train"]] == Outcome.NOISY
-    )
-    outcome = np.where(noisy, Outcome.NOISY, passages["outcome"])
+    # Noise voids an alarm, and all that a faulty channel shows; a passage that is normal stays so.
+    now = stretch.outcome[passages["area"], stretch.n_earlier + passages["train"]]
+    faulty = np.array([standing.status == "sensor_fault" for standing in judgement.standings])
+    void = faulty[passages["area"]] | (passages["outcome"] != Outcome.NORMAL)
+    outcome = np.where(void, now, passages["outcome"])
     areas: Columns = {
         name: np.bincount(passages["area"][rows], minlength=len(names))
         for name, rows in {

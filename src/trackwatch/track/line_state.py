@@ -96,6 +96,7 @@ def _no_memory() -> Columns:
     return {
         "outcome": np.empty((0, 0), np.int8),
         "score": np.empty((0, 0), np.float32),
+        "knock": np.empty((0, 0), np.float32),
         "noise": np.empty((0, 0, 2), np.float32),
         "profile": np.empty((0, 0, N_FEATURES), np.float32),
         "anchor": np.empty((0, 0, N_FEATURES), np.float32),

@@ -30,6 +30,17 @@ VIBRATION = slice(IRREGULARITY.stop, IRREGULARITY.stop + N_BANDS)
 N_FEATURES = VIBRATION.stop
 
 
+def knocks(aligned: Columns, usual_vibration: Floats, standard: Standard) -> Floats:
+    """The log of the most that any moment's vibration stands out, from the usual and from the rest.
+
+    A wheel flat knocks as its bogie passes, whereas rough wheels rumble all along the train.
+    """
+    excess = (aligned["vibration"] - usual_vibration).reshape(-1, N_BANDS, N_FRAMES)
+    excess = np.sort(np.nan_to_num(excess[:, standard.first_band :]))
+    knock: Floats = (excess[:, :, -1] - excess[:, :, N_FRAMES // 2].clip(min=0)).max(axis=1)
+    return knock
+
+
 def profiles(aligned: Columns, noise: Floats, usual: Floats, standard: Standard) -> Floats:
     """Profile aligned passages against the `usual` waveform: (n, N_FEATURES)."""
     reference = fft.rfft(usual.astype(np.float32))

@@ -22,6 +22,7 @@ _FAULTS = {
 }
 _FIRST_PASSAGES = 10  # These set a channel's usual noise.
 _SHORTEST_FAULT = 5
+_RECOVERED = 12  # A fault is over after this many good passages.
 _INTERMITTENT_SHARE = 0.25
 _RELIABLE = 0.9  # An area that sees this share of the trains is expected to see them all.
 _HABIT = 20  # Trains after which earlier months alone say what an area usually sees.
@@ -57,12 +58,13 @@ def check_sensor(stretch: Stretch, area: int, standing: Standing) -> Concern | N
     if (counted & this_month).any():
         faulty = np.isin(outcome[counted], list(_FAULTS))
         recent = this_month[counted]
-        start = onset(faulty.astype(float), 0.5)
-        if faulty[start:].sum() < _SHORTEST_FAULT:
-            count = np.count_nonzero(faulty & recent)
-            intermittent = count >= max(3, _INTERMITTENT_SHARE * recent.sum())
-            start = int((faulty & recent).argmax()) if intermittent or count == recent.sum() else -1
-        if start >= 0:
+        lasting = faulty[onset(faulty.astype(float), 0.5) :].sum() >= _SHORTEST_FAULT
+        lasting &= faulty[-_RECOVERED:].any()
+        count = np.count_nonzero(faulty & recent)
+        if lasting or count >= min(max(3, _INTERMITTENT_SHARE * recent.sum()), recent.sum()):
+            # A fault that came and went is dated by its own run, not by the calm since.
+            last = np.flatnonzero(faulty)[-1] + 1
+            start = onset(faulty[:last].astype(float), _INTERMITTENT_SHARE / 2)
             kinds = outcome[counted][start:][faulty[start:]]
             reason = (
                 f"The channel {_FAULTS[Outcome(int(np.bincount(kinds).argmax()))]} under "

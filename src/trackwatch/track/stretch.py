@@ -12,7 +12,7 @@ from trackwatch.track.outcomes import Outcome
 LEAST_FOR_COMPARISON = 3
 """One crack can lie under two areas, so it takes a third to say what the weather did."""
 
-BY_TRAIN = ("outcome", "score", "noise", "profile")
+BY_TRAIN = ("outcome", "score", "knock", "noise", "profile")
 """The fields of a stretch, and of an area's memory, whose second axis is the trains."""
 
 
@@ -26,6 +26,7 @@ class Stretch:
     outcome: Array
     """Shape (n_areas, n_trains), as are the first two axes of what follows."""
     score: Floats
+    knock: Floats
     noise: Floats
     """The log of the channel's noise: in its own units, and over the passage's height."""
     profile: Floats

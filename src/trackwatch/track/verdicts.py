@@ -62,7 +62,7 @@ def judge_stretch(
     spoilt = stretch.outcome == Outcome.NOISY
     for area, fault in enumerate(sensors):
         spoilt[area] |= fault is not None and stretch.clock_s >= fault.since_s
-    stretch.score[spoilt], stretch.profile[spoilt] = np.nan, np.nan
+    stretch.score[spoilt] = stretch.knock[spoilt] = stretch.profile[spoilt] = np.nan
 
     sound = np.array([standing.status != "inspect" for standing in before])
     traffic = read_traffic(stretch, sound, threshold)
@@ -121,11 +121,11 @@ def _count(stretch: Stretch, area: int, standing: Standing, *, failed: bool) -> 
 
 
 def _merge(*concerns: Concern | None) -> Concern | None:
-    """One concern from several. The first of the highest status gives the onset."""
+    """One concern from several. Of those with the highest status, the earliest gives the onset."""
     found = [concern for concern in concerns if concern]
     if not found:
         return None
-    first = max(found, key=lambda concern: concern.status == "inspect")
+    first = min(found, key=lambda concern: (concern.status != "inspect", concern.since_s))
     return Concern(
         first.status,
         first.since_s,
