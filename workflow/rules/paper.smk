@@ -21,6 +21,7 @@ rule draw_passages:
         LOGS / "draw_passages.log",
     conda:
         ENVIRONMENT
+    priority: FIRST
     threads: 1
     resources:
         mem_mb=lambda _, attempt: megabytes_for(1500, attempt),
@@ -51,6 +52,7 @@ rule run_scenarios:
         LOGS / "run_scenarios.log",
     conda:
         ENVIRONMENT
+    priority: FIRST
     threads: 1
     resources:
         mem_mb=lambda _, attempt: megabytes_for(1000, attempt),
@@ -76,6 +78,7 @@ rule draw_paper_figures:
         LOGS / "draw_paper_figures.log",
     conda:
         ENVIRONMENT
+    priority: FIRST
     threads: 1
     resources:
         mem_mb=lambda _, attempt: megabytes_for(1000, attempt),
@@ -102,6 +105,7 @@ if CONFIG.demo:
             LOGS / "measure_severity.log",
         conda:
             ENVIRONMENT
+        priority: FIRST
         threads: 1
         resources:
             mem_mb=lambda _, attempt: megabytes_for(1000, attempt),
