@@ -19,9 +19,9 @@ rule draw_passages:
         reach=PAPER_REACH,
     log:
         LOGS / "draw_passages.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
-    priority: FIRST
     threads: 1
     resources:
         mem_mb=lambda _, attempt: megabytes_for(1500, attempt),
@@ -50,9 +50,9 @@ rule run_scenarios:
         fits=WORK / "paper/fits.npz",
     log:
         LOGS / "run_scenarios.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
-    priority: FIRST
     threads: 1
     resources:
         mem_mb=lambda _, attempt: megabytes_for(1000, attempt),
@@ -76,9 +76,9 @@ rule draw_paper_figures:
         pdf=[PAPER / f"figures/{name}.pdf" for name in CAPTIONS],
     log:
         LOGS / "draw_paper_figures.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
-    priority: FIRST
     threads: 1
     resources:
         mem_mb=lambda _, attempt: megabytes_for(1000, attempt),
@@ -103,9 +103,9 @@ if CONFIG.demo:
             pdf=PAPER / f"figures/{SEVERITY}.pdf",
         log:
             LOGS / "measure_severity.log",
+        priority: FIRST
         conda:
             ENVIRONMENT
-        priority: FIRST
         threads: 1
         resources:
             mem_mb=lambda _, attempt: megabytes_for(1000, attempt),
