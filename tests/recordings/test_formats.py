@@ -120,6 +120,7 @@ def test_a_workbook_may_have_a_cover_sheet_a_title_and_real_dates(tmp_path):
     [
         json.dumps({"rows": [{"t": 0, "p": {"x": 1}}, {"t": 1, "p": {"x": None}}]}),
         json.dumps({"t": [0, 1], "p.x": [1, None]}),
+        json.dumps({"t": {"0": 0, "1": 1}, "p.x": {"0": 1, "1": None}}),
         '{"t": 0, "p.x": "1"}\r{"t": 1}\r{"t": 2, "p.',
     ],
 )

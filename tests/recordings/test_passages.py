@@ -217,3 +217,25 @@ def test_a_wide_file_is_read_some_columns_at_a_time(tmp_path, save, trains, sear
     found = search(tmp_path)
     assert starts(found) == near(*((area, 18) for area in "ABCDE"))
     assert [reason[:24] for _, reason in found.skips] == ["1 gap(s) in time, 0.01 s"]
+
+
+@pytest.mark.parametrize("rate_hz", [750, 950, 1024])
+def test_times_rounded_to_milliseconds_have_no_gaps(rate_hz, tmp_path, save, trains, search):
+    time_s = np.arange(20 * rate_hz) / rate_hz
+    save("a", time_s.round(3), A=trains(time_s, [8]))
+    found = search(tmp_path)
+    assert not found.skips and found.batches[0].rate_hz == pytest.approx(rate_hz, rel=1e-4)
+
+
+@pytest.mark.parametrize("sensors", [["A", "B"], [1, 2]])
+def test_a_row_for_each_sensor_is_refused(sensors, tmp_path, save, trains, search):
+    time_s = np.repeat(seconds(0, 20), 2)
+    save("a", time_s, sensor=sensors * 2000, value=trains(time_s, [APRIL_S + 8]))
+    found = search(tmp_path)
+    assert not found.passages and "a column for each sensor" in found.skips[0][1]
+
+
+def test_milliseconds_with_no_unit_ask_for_the_setting(tmp_path, save, trains, search):
+    save("a", np.arange(2000) * 10, A=trains(np.arange(2000) / 100, [8]))
+    assert "time_unit" in search(tmp_path).skips[0][1]
+    assert search(tmp_path, time_unit="ms").passages[0].start_s == pytest.approx(8, abs=0.7)

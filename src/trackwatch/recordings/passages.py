@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from trackwatch.arrays import Floats
 from trackwatch.errors import FileError
 from trackwatch.recordings.findings import Finding, Passages, Silence, Skip
 from trackwatch.recordings.joining import Joiner, Seam
@@ -16,14 +17,21 @@ from trackwatch.recordings.names import channel_key
 from trackwatch.recordings.periods import describe_time
 from trackwatch.recordings.read import NEARLY_EMPTY, channel_groups, read_pieces, survey
 from trackwatch.recordings.recording import Recording
+from trackwatch.recordings.sampling import Cadence
 from trackwatch.recordings.settings import ReadSettings
-from trackwatch.recordings.stretches import cadence_of, oldest_first, split_at_gaps
+from trackwatch.recordings.stretches import (
+    cadence_of,
+    interleaves_sensors,
+    oldest_first,
+    split_at_gaps,
+)
 
 NO_PASSAGE = "no passage found"
 NO_RATE = "no time column, so the sample rate is unknown. Set track.sample_rate_hz in config.yaml."
 
 _ROUNDING_S = 1e-5  # Of a Unix time that went through JSON and arithmetic.
 _CONTEXT_S = 70.0  # Shows whether a train at the interval's edge had come before it.
+_LONGEST_STEP_S = 0.6
 _NAMES_SHOWN = 5
 
 
@@ -80,13 +88,7 @@ class _Reader:
         cadence, all_owned, path = None, True, self._root / file
         pieces = read_pieces(path, self._settings, channels, self._rows_needed(path))
         for number, piece in enumerate(map(oldest_first, pieces)):
-            time_s = piece.time_s
-            if not piece.channels:
-                raise FileError(piece.source, "has none of the areas wanted, as numbers.")
-            if time_s is None:
-                raise FileError(piece.source, NO_RATE)
-            if not (cadence := cadence_of(time_s, cadence)):
-                raise FileError(piece.source, "its time does not advance, so it has no rate.")
+            time_s, cadence = _timing(piece, cadence)
             if not piece.dated or self._start_s <= time_s[0] < self._end_s:
                 notes += piece.notes + (() if number else _columns_left_out(piece))
             else:
@@ -148,6 +150,27 @@ class _Reader:
             )
             total_s = round(sum(gap.gap_s for gap in gaps), 6)
             yield f"{len(gaps)} gap(s) in time, {total_s:g} s in all, from {first}"
+
+
+def _timing(piece: Recording, before: Cadence | None) -> tuple[Floats, Cadence]:
+    """A piece's times and their cadence, if it can hold passages at all."""
+    path = piece.source
+    if not piece.channels:
+        raise FileError(path, "has none of the areas wanted, as numbers.")
+    if piece.time_s is None:
+        raise FileError(path, NO_RATE)
+    if interleaves_sensors(piece):
+        raise FileError(path, "has a row for each sensor. Save it with a column for each sensor.")
+    cadence = cadence_of(piece.time_s, before)
+    if cadence is None:
+        raise FileError(path, "its time does not advance, so it has no rate.")
+    if cadence.step_s > _LONGEST_STEP_S:
+        raise FileError(
+            path,
+            f"a sample every {cadence.step_s:.3g} s is too few to show a train. If its time is not "
+            "in seconds, set track.time_unit in config.yaml.",
+        )
+    return piece.time_s, cadence
 
 
 def _columns_left_out(piece: Recording) -> tuple[str, ...]:

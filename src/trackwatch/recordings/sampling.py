@@ -39,6 +39,10 @@ def find_cadence(time_s: Floats) -> Cadence | None:
         # Four times the 90th percentile is over six standard deviations of Gaussian jitter.
         jitter = float(np.quantile(np.abs(judged - typical), 0.9, method="lower"))
         slack_s = max(typical / 2, 4 * jitter if jitter < 0.9 * typical else 0.0)
+        # At 750 Hz, times in whole milliseconds step twice as far at every third sample.
+        doubles = np.flatnonzero(np.abs(judged - 2 * typical) < typical / 10)
+        if len(doubles) > 8 and np.ptp(np.quantile(np.diff(doubles), [0.05, 0.95])) <= 1:
+            slack_s = 1.5 * typical
     broken = (np.abs(steps - typical) > slack_s) & ~((steps >= 0) & (steps < typical))
     kept = steps[~broken]
     if typical == 0 and len(ticks := np.flatnonzero(kept)) > 1:

@@ -11,6 +11,8 @@ from trackwatch.recordings.formats import fibre
 from trackwatch.recordings.limits import MAX_CHANNELS, check_size, check_unpacked
 from trackwatch.recordings.variables import Contents, Variable, stated_rate_hz, tabulate
 
+_PLAIN_TYPES = (h5py.h5t.INTEGER, h5py.h5t.FLOAT, h5py.h5t.STRING)
+
 
 def read(request: Request) -> Iterator[Table]:
     """Yield the file in pieces, or hand a fibre-optic vendor's file over to DASCore."""
@@ -80,6 +82,7 @@ class _Vector:
 
 def _add_attributes(contents: Contents, node: h5py.HLObject) -> None:
     attributes = Contents(scalars=contents.scalars, labels=contents.labels)
-    for name, value in node.attrs.items():
-        if not isinstance(value, h5py.Empty):
-            attributes.add(name, np.asarray(value))
+    for name in node.attrs:
+        stored = node.attrs.get_id(name)
+        if stored.shape is not None and stored.get_type().get_class() in _PLAIN_TYPES:
+            attributes.add(name, np.asarray(node.attrs[name]))

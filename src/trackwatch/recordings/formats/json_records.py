@@ -41,6 +41,8 @@ def _chunks(file: Any, request: Request) -> Iterator[bytes]:
 
 
 def _frame(document: Any, request: Request) -> pd.DataFrame:
+    if isinstance(document, dict) and set(map(type, document.values())) == {dict}:
+        document = {name: list(cells.values()) for name, cells in document.items() if "0" in cells}
     if isinstance(document, dict):
         lists = {name: rows for name, rows in document.items() if rows and isinstance(rows, list)}
         longest = max(lists.values(), key=len, default=[])
