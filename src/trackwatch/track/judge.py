@@ -172,7 +172,7 @@ def _judge_part(
     now = stretch.outcome[passages["area"], stretch.n_earlier + passages["train"]]
     faulty = np.array([standing.status == "sensor_fault" for standing in judgement.standings])
     void = faulty[passages["area"]] | (passages["outcome"] != Outcome.NORMAL)
-    outcome = np.where(void, now, passages["outcome"])
+    outcome = np.where(void & (now == Outcome.NOISY), now, passages["outcome"])
     areas: Columns = {
         name: np.bincount(passages["area"][rows], minlength=len(names))
         for name, rows in {
