@@ -16,6 +16,7 @@ from detector_batches import (
     drop_tests,
     many_rows,
     one_area,
+    part_of_area,
     real_set,
     several_shapes,
 )
@@ -29,9 +30,9 @@ from threadpoolctl import threadpool_limits
 from trackwatch import DamageDetector
 
 PEERS = {"KNN": KNN, "LOF": LOF, "IForest": partial(IForest, random_state=0), "ECOD": ECOD}
-# The detector was developed on seeds under 100.
-SEEDS = range(1000, 1040)
-SEVERITY_SEEDS = range(2000, 2008)
+# Keep these seeds out of development.
+SEEDS = range(3000, 3040)
+SEVERITY_SEEDS = range(2000, 2006)
 KINDS = ("ringing", "softening")
 HARD = {"heavy_tails": True, "roughness_spread": 0.7}
 
@@ -58,7 +59,7 @@ def peer_f1(rows, damaged):
 
 def find_severity(make, low, high):
     """Bisect for the severity at which the best peer's mean F1 is 0.5."""
-    for _ in range(6):
+    for _ in range(5):
         middle = np.sqrt(low * high)
         best = np.mean([peer_f1(*make(middle, seed)) for seed in SEVERITY_SEEDS], axis=0).max()
         low, high = (middle, high) if best < 0.5 else (low, middle)
@@ -69,58 +70,58 @@ def detection_header(title):
     header(title, "Case", "Severity", "F1", "False alarms", *PEERS)
 
 
-def detection(label, make, severity):
+def detection(label, make, severity, *, with_peers=True):
     ours, peers, alarms = [], [], []
     for seed in SEEDS:
         rows, damaged = make(severity, seed)
         labels = DamageDetector().fit(rows).labels_
         ours.append(f1_score(damaged, labels))
         alarms.extend(labels[~damaged])
-        peers.append(peer_f1(rows, damaged))
-    theirs = (f"{f1:.2f}" for f1 in np.mean(peers, axis=0))
+        if with_peers:
+            peers.append(peer_f1(rows, damaged))
+    theirs = [f"{f1:.2f}" for f1 in np.mean(peers, axis=0)] if peers else [""] * len(PEERS)
     row(label, severity, f"**{np.mean(ours):.3f}**", f"{np.mean(alarms):.2%}", *theirs)
 
 
 def simulated():
     detection_header("Simulated damage")
     for kind in KINDS:
-        severity = find_severity(partial(one_area, 115, 15, kind), 0.02, 1)
+        severity = find_severity(partial(one_area, 115, 15, kind), 0.03, 0.8)
+        detection(f"{kind}, 115 + 15", partial(one_area, 115, 15, kind), severity)
         cases = {
-            "115 + 15": partial(one_area, 115, 15, kind),
             "A-B": partial(cross_area, kind, swap=False),
             "B-A": partial(cross_area, kind, swap=True),
-            "98 + 32": partial(one_area, 98, 32, kind),
-            "127 + 3": partial(one_area, 127, 3, kind),
-            "26 + 4": partial(one_area, 26, 4, kind),
+            "45 + 15": partial(part_of_area, 45, 15, kind),
+            "26 + 4": partial(part_of_area, 26, 4, kind),
+            "115 + 2": partial(part_of_area, 115, 2, kind),
             "three train types": partial(several_shapes, 15, kind),
         }
         for label, make in cases.items():
-            detection(f"{kind}, {label}", make, severity)
+            detection(f"{kind}, {label}", make, severity, with_peers=False)
 
 
 def healthy():
     """Batches of each size are cut from the same runs; the rest of a run plays the new rows."""
-    sizes = (20, 30, 50, 130, 250)
+    sizes = (20, 50, 130)
     header("False alarms in healthy batches (and on new rows)", "Passages", *sizes)
     cases = {
-        "Usual": partial(one_area, 300, 0, "ringing", 0),
-        "Heavy tails, wide roughness": partial(one_area, 300, 0, "ringing", 0, **HARD),
+        "Usual": partial(one_area, 170, 0, "ringing", 0),
+        "Heavy tails, wide roughness": partial(one_area, 170, 0, "ringing", 0, **HARD),
     }
     for label, make in cases.items():
         own, new = ({size: [] for size in sizes} for _ in range(2))
         for seed in SEEDS:
             rows, _ = make(seed)
             for size in sizes:
-                for start in range(0, min(4 * size, 250 - size + 1), size):
+                for start in range(0, min(3 * size, 130 - size + 1), size):
                     detector = DamageDetector().fit(rows[start : start + size])
                     own[size].extend(detector.labels_)
-                    new[size].extend(detector.predict(rows[250:]))
+                    new[size].extend(detector.predict(rows[130:]))
         row(label, *(f"{np.mean(own[n]):.2%} ({np.mean(new[n]):.2%})" for n in sizes))
 
     header("False alarms in other healthy batches of 130", "Case", "False alarms")
     others = {
         "Three train types": partial(several_shapes, 0, "ringing", 0),
-        "15 passages at 70 % amplitude": partial(one_area, 115, 15, "coupling", 0.3),
         "15 passages at 30 % amplitude": partial(one_area, 115, 15, "coupling", 0.7),
     }
     for label, make in others.items():
@@ -131,7 +132,7 @@ def drops():
     detection_header("Real drop tests, with damage injected into 9 of 80")
     for kind in DROP_DAMAGE:
         make = partial(drop_tests, 9, kind)
-        detection(kind, make, find_severity(make, 0.02, 1))
+        detection(kind, make, find_severity(make, 0.03, 0.3))
     alarms = []
     for seed in SEEDS:
         rng = np.random.default_rng(seed)

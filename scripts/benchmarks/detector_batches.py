@@ -1,6 +1,6 @@
 """The batches of detector.py. Each function returns the rows, and which of them are damaged."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +16,24 @@ DROP_DAMAGE = ("ringing", "bump")
 UNSOUND_DROPS = (0, 27, 82)
 
 
+@lru_cache(maxsize=41)
 def one_area(n_healthy, n_damaged, kind, severity, seed, **noise):
     batch = track.passage_batch(n_healthy, n_damaged, kind, severity, seed, **noise)
     return batch.passages, batch.damaged
 
 
+def part_of_area(n_healthy, n_damaged, kind, severity, seed):
+    rows = slice(115 - n_healthy, 115 + n_damaged)
+    return tuple(part[rows] for part in one_area(115, 15, kind, severity, seed))
+
+
 def cross_area(kind, severity, seed, *, swap):
-    """100 healthy passages of one area, with 15 healthy and 15 damaged ones of another."""
-    first, second = (seed + 500, seed) if swap else (seed, seed + 500)
-    batches = one_area(100, 0, kind, 0, first), one_area(15, 15, kind, severity, second)
+    """100 healthy passages of one area, with 15 healthy and 15 damaged ones of the next seed's."""
+    first, second = (seed + 1, seed) if swap else (seed, seed + 1)
+    batches = (
+        part_of_area(100, 0, kind, severity, first),
+        part_of_area(15, 15, kind, severity, second),
+    )
     return tuple(np.concatenate(parts) for parts in zip(*batches, strict=True))
 
 

@@ -101,6 +101,12 @@ def test_several_types_of_train_are_all_normal():
     assert_finds_first(15, damaged(rows, 15, "ringing", 0.2))
 
 
+@pytest.mark.parametrize("n", [45, 80])
+def test_the_ends_of_a_drift_are_normal(n):
+    widths = np.linspace(0.012, 0.03, n)
+    assert_finds_first(0, np.vstack([passages(1, i, width=w) for i, w in enumerate(widths)]))
+
+
 def test_the_healthy_passages_of_a_second_area_are_normal():
     second = damaged(0.9 * passages(30, 1, width=0.021), 15, "ringing")
     assert_finds_first(15, np.vstack([second, passages(100)]))

@@ -24,9 +24,10 @@ BUMP_SHARE = 0.1
 CORNER_VARIANCE = 0.25
 # and lies at least this share of it off their centre.
 CORNER_OFFSET = 0.1
-# A mark is new if this share of it lies outside the ordinary variation, or if it is this clear.
+# A mark is new if this share of it lies outside the ordinary variation.
 NOVEL_SHARE = 0.8
-NOVEL_SEPARATION = 8.0
+# No stretch of a drift stands as far apart as the first. Chance may reach the second.
+CLEAR_SEPARATION = 6.5
 DOUBTFUL_SEPARATION = 3.5
 
 # A group does not show in the waveform if it is less separated and more alike than this.
@@ -50,13 +51,18 @@ def sort_groups(
         (healthy if is_other_train or group.mean() > max_damaged else minor).append(group)
 
     # If the minor groups are too many to be damage, then healthy passages come in clumps here.
-    is_clumpy = len(minor) > 2 and sum(group.mean() for group in minor) > max_damaged
+    # A fault beside one chance group is not that.
+    is_clumpy = sum(group.mean() for group in minor) > max_damaged and (
+        len(minor) > 2 or all(lenses.separations(group)[0] > SMOOTH_SEPARATION for group in minor)
+    )
     suspect = []
     # The clearest first, since a suspect's mark must not count as ordinary variation.
     cleared = np.ones(len(shapes), bool)
     for group in sorted(minor, key=lambda group: -lenses.separations(group).max()):
         verdict = _judge(lenses, group, groups[0], cleared & ~group, is_clumpy=is_clumpy)
-        if verdict == "suspect":
+        if verdict == "suspect" or any(
+            _is_part_of_fault(lenses, group, other) for other in minor if other is not group
+        ):
             suspect.append(group)
             cleared &= ~group
         elif verdict == "main":
@@ -88,16 +94,23 @@ def _judge(
         return "own shape" if is_clumpy else "suspect"
     separations = lenses.separations(group)
     is_real = separations > least_separation(group.sum())
-    if separations.max() > NOVEL_SEPARATION or any(
-        _is_novel(form, group, kin) for form in compress(lenses.forms, is_real)
-    ):
-        return "suspect"
     # Clumps and drifts of healthy passages show in the waveform.
     if separations[0] < VISIBLE_SEPARATION and _likeness(shapes, group, main) > VISIBLE_CORRELATION:
         return "main" if is_clumpy and not is_real.any() else "suspect"
+    if separations.max() > CLEAR_SEPARATION:
+        return "suspect"
+    real_forms = compress(lenses.forms, is_real)
+    if not is_clumpy and any(_is_novel(form, group, kin) for form in real_forms):
+        return "suspect"
     if _is_corner(shapes, group, kin):
         return "own shape"
     return "main" if is_clumpy else "suspect"
+
+
+def _is_part_of_fault(lenses: Lenses, group: Bools, other: Bools) -> bool:
+    """Whether two groups are one fault that was split, by load or speed for example."""
+    *apart, joined = (lenses.separations(rows).max() for rows in (group, other, group | other))
+    return bool(joined > max(*apart, CLEAR_SEPARATION))
 
 
 def _likeness(shapes: Floats, group: Bools, other: Bools) -> float:
