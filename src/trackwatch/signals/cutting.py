@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from trackwatch.arrays import Floats
+from trackwatch.arrays import Bools, Floats
 from trackwatch.signals.resampling import block_means
 
 PAUSE_S = 2.5
@@ -24,6 +24,7 @@ _WINDOW = 16  # Noise is measured over windows of this many blocks.
 _SCATTER = 6.0  # The power of quiet windows, of a few values each, differs by up to this factor.
 _NO_FLUKE = 200.0  # A window this much quieter than the next is the record's only quiet one.
 _CURVATURE_OVER_NOISE = 10.0
+_NOISE_CREST = 7.0  # Gaussian noise stays under this many times its mean size.
 _VIBRATION_OVER_NOISE = 2.0  # At a passage's edge. To find one takes twice as much.
 _NOISY_TURNS = 0.35  # White noise turns at two steps in three, and a smooth signal seldom.
 _EDGE = 0.05  # A passage ends where it has fallen to this share of its height.
@@ -97,7 +98,7 @@ def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> 
         ripple[row], noise[row] = _noise_of_still(values[row], curvature[row], variance[row], block)
     hum = _VIBRATION_OVER_NOISE * (1 + 2 / block) * noise  # Short blocks scatter more.
     active = vibration > 2 * hum[:, None]
-    active[:, _LAG:-_LAG] |= curvature > _CURVATURE_OVER_NOISE * ripple[:, None]
+    active[:, _LAG:-_LAG] |= _curved(curvature, ripple)
 
     spans = []
     for row, channel in enumerate(channels):
@@ -112,6 +113,14 @@ def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> 
                     Span(channel, start * block, stop * block, first, last, between, *opens)
                 )
     return spans
+
+
+def _curved(curvature: Floats, ripple: Floats) -> Bools:
+    """Where curvature stands out, in the rows that are more than noise with a lucky quiet spell."""
+    bar = _CURVATURE_OVER_NOISE * ripple
+    like_noise = np.fmin(1.6 * bar, _NOISE_CREST * curvature.mean(axis=1))
+    bar[np.fmax.reduce(curvature, axis=1) < like_noise] = np.inf
+    return curvature > bar[:, None]
 
 
 def _median_of_three(rows: Floats) -> Floats:
@@ -172,7 +181,7 @@ def _noise(curvature: Floats, variance: Floats, block: int) -> tuple[Floats, Flo
     return ripple, np.sqrt(_quietest(variance, 2 + _SCATTER / block))
 
 
-def _runs(active: np.ndarray, blocks_per_s: float) -> list[tuple[int, int]]:
+def _runs(active: Bools, blocks_per_s: float) -> list[tuple[int, int]]:
     """Group active blocks into stretches, across the pauses that one train can have."""
     index = active.nonzero()[0]
     if not len(index):

@@ -18,6 +18,7 @@ from trackwatch.signals.resampling import block_means, sample_rows
 OUTLINE_POINTS = 512
 N_BANDS = 12
 N_FRAMES = 32
+DB_PER_NAT = 10 / math.log(10)
 FULL_SCALE = 32767
 """The stored value of a passage's height."""
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trackwatch.arrays import Bools, Floats, Ints
-from trackwatch.signals.outline import name_band
+from trackwatch.signals.outline import DB_PER_NAT, name_band
 from trackwatch.signals.robust import lower_third, median, spread
 from trackwatch.track.columns import Columns
 from trackwatch.track.concerns import WATCH_FROM, Concern, onset, shortest_run
@@ -23,7 +23,7 @@ _LIMITS = np.full(N_FEATURES, np.inf, dtype=np.float32)
 _LIMITS[GAIN] = -np.log(0.8)  # A loss of 20 %; a rise must be twice as large.
 _LIMITS[SHAPE] = 0.025  # As a share of the waveform.
 _LIMITS[IRREGULARITY] = np.log(2.5)
-_LIMITS[VIBRATION] = np.log(10) * 2 / 10  # 2 dB.
+_LIMITS[VIBRATION] = 2 / DB_PER_NAT
 _ALONE = 4.0  # Without neighbours, gain and shape must move this much further to outdo a season.
 _EXPOSURE = 0.75  # An area may feel the weather this much more, or less, than its neighbours.
 _OVER_NEIGHBOURS = 4.0  # A change must be this many times what the steadier areas show.
@@ -51,19 +51,18 @@ class Drift:
         if (worst := float(severity.max())) < WATCH_FROM:
             return None
         gain, band = float(np.exp(shift[GAIN])), int(severity[VIBRATION].argmax())
-        changes = {
-            f"the amplitude is {'down' if gain < 1 else 'up'} {abs(gain - 1):.0%} (the sensor's "
-            "gain or bonding, or the bed)": severity[GAIN],
-            f"the waveform has changed shape by {np.linalg.norm(shift[SHAPE]):.0%}": severity[
-                SHAPE
-            ].max(),
-            "the waveform has become irregular": severity[IRREGULARITY].max(),
-            f"vibration at {name_band(edges_hz[band], edges_hz[band + 1])} is up "
-            f"{shift[VIBRATION][band] * 10 / np.log(10):.0f} dB": severity[VIBRATION][band],
-        }
-        ranked = sorted(changes, key=lambda change: -changes[change])[:2]
+        direction, tone = "down" if gain < 1 else "up", name_band(*edges_hz[band : band + 2])
+        words = [
+            f"the amplitude is {direction} {abs(gain - 1):.0%} (the bed, or the sensor's bonding)",
+            f"the waveform has changed shape by {np.linalg.norm(shift[SHAPE]):.0%}",
+            "the waveform's fine detail has changed",
+            f"vibration at {tone} is up {shift[VIBRATION][band] * DB_PER_NAT:.0f} dB",
+        ]
+        sizes = np.array([severity[kind].max() for kind in (GAIN, SHAPE, IRREGULARITY, VIBRATION)])
+        sizes[2] *= sizes[1] < WATCH_FROM  # A change of shape says it all.
+        ranked = np.argsort(-sizes)[:2]
         told = " and ".join(
-            change for change in ranked if changes[change] >= max(worst / 2, WATCH_FROM)
+            words[at] for at in ranked if sizes[at] >= max(sizes.max() / 2, WATCH_FROM)
         )
         against = "its baseline and its neighbours" if self.compared else "its baseline"
         return Concern(

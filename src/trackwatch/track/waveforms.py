@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
 from trackwatch.arrays import Floats
-from trackwatch.signals.outline import N_BANDS, name_band
+from trackwatch.signals.outline import DB_PER_NAT, N_BANDS, name_band
 from trackwatch.signals.robust import median
 from trackwatch.track.columns import Columns, take
 from trackwatch.track.evidence import Waveform
@@ -33,20 +33,22 @@ def pick_waveforms(
     """Draw two passages. Without a healthy history, the band is that of all the passages."""
     others = healthy.passages if healthy else aligned
     low, high = np.quantile(others["waveform"].astype(np.float32), _HEALTHY_BAND, axis=0)
+    edges_hz = standard.edges_hz[standard.first_band :]
     scores = np.nan_to_num(aligned["score"])
     last = np.arange(len(scores))[-_RECENT:]
 
     def draw(row: int) -> Waveform:
         passage = take(aligned, slice(row, row + 1))
-        excess = passage["vibration"][0] - healthy.usual_vibration if healthy else np.empty(0)
+        excess_db = []
+        if healthy:
+            excess = (passage["vibration"][0] - healthy.usual_vibration).reshape(N_BANDS, -1)
+            excess_db = [_rounded(row * DB_PER_NAT, 1) for row in excess[standard.first_band :]]
         at_s, band = None, ""
         if healthy and passage["outcome"][0] in (Outcome.ABNORMAL, Outcome.UNFAMILIAR):
             where = healthy.baseline.explain(healthy.signatures(passage))
             at_s = float(where.position[0]) * standard.duration_s
             low_hz, high_hz = (edge[0] / standard.duration_s for edge in (where.low, where.high))
-            band = (
-                name_band(low_hz, high_hz) if low_hz > 0.99 * standard.edges_hz[0] else "its shape"
-            )
+            band = name_band(low_hz, high_hz) if low_hz > 0.99 * edges_hz[0] else "its shape"
         return Waveform(
             train_type=train_type,
             recording=passage["recording"][0],
@@ -55,10 +57,8 @@ def pick_waveforms(
             passage=_rounded(passage["waveform"][0], 3),
             healthy_low=_rounded(low, 3),
             healthy_high=_rounded(high, 3),
-            band_edges_hz=standard.edges_hz.tolist(),
-            excess_db=[
-                _rounded(row, 1) for row in np.split(excess * 10 / np.log(10), N_BANDS) if len(row)
-            ],
+            band_edges_hz=edges_hz.tolist(),
+            excess_db=excess_db,
             departs_at_s=at_s,
             departs_in=band,
         )
