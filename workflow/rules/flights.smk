@@ -47,6 +47,7 @@ rule score_flights:
         waiting=FLIGHT_MONTH / "waiting.parquet",
     log:
         LOGS / "score_flights/{month}.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     threads: 1

@@ -16,14 +16,14 @@ _MOST_STRAY_SHARE = 0.15
 _YOUNG_RECORDS, _YOUNG_VALUES = 500, 20_000
 """Room for the records of clusters that are too small to be sure of."""
 _WIDE = 100
-"""Past this many columns, full covariances need ten records a column to be worth their cost."""
+"""Past this many columns, full covariances need 30 records a column to be worth their cost."""
 
 
 def fit_first(X: Floats, options: Options) -> tuple[MixtureState, Floats]:
     """Fit the mixture, and give each record the outlier score that it would get if left out."""
     n, d = X.shape
     diagonal = options.covariance_type == "diag" or (
-        options.covariance_type == "auto" and n <= (10 * d if d > _WIDE else d)
+        options.covariance_type == "auto" and n <= (30 * d if d > _WIDE else d)
     )
     floor = variance_floor(X)
     least = options.min_cluster_size or min(least_cluster(n), max(8, n // 10))

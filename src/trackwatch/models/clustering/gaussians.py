@@ -14,7 +14,7 @@ _OWN_RIDGE, _COMMON_RIDGE = 1e-11, 0.01
 invertible. The common part dominates, or a split would seem to gain twice from such a column."""
 _RECORDS_PER_DIMENSION = 5
 """With fewer records than this, a component's correlations are shrunk towards zero."""
-_CHUNK_VALUES = 48_000
+_CHUNK_VALUES = 128_000
 """Whitened values worked on at a time: few enough to stay in the processor's cache."""
 _LEAST_LOG_RESPONSIBILITY = -200.0
 """Keeps products clear of subnormal numbers, which are slow, and every count above zero."""
@@ -73,10 +73,12 @@ class Gaussians:
 
         Full components each get their own whitened coordinates, (K, d, n), so that neither large
         offsets nor units cost precision. Diagonal ones share offsets from one centre, (d, n).
+        Each chunk overwrites the one before, which keeps the work in the cache.
         """
-        rows = min(max(_CHUNK_VALUES // self.means.size, 256), len(X) or 1)
+        rows = min(max(_CHUNK_VALUES // self.means.size, 256), len(X))
         padded = np.ones((rows, X.shape[1] + 1))
-        for start in range(0, len(X) or 1, rows):
+        room = np.empty(0 if self.moments.diagonal else self.means.size * rows)
+        for start in range(0, len(X), rows):
             chunk = padded[: len(X) - start]
             np.subtract(X[start : start + rows], self._centre, out=chunk[:, :-1])
             if self.moments.diagonal:
@@ -86,7 +88,8 @@ class Gaussians:
                 squared += (precisions * means**2).sum(axis=1)[:, None]
                 yield offsets, np.maximum(squared, 0.0)
             else:
-                whitened = (self._affine @ chunk.T).reshape(*self.means.shape, len(chunk))
+                whitened = room[: self.means.size * len(chunk)].reshape(*self.means.shape, -1)
+                np.matmul(self._affine, chunk.T, out=whitened.reshape(len(self._affine), -1))
                 yield whitened, np.einsum("kdn,kdn->kn", whitened, whitened)
 
     def distances(self, X: Floats) -> Floats:
@@ -176,6 +179,6 @@ def _least_spread(column: Floats) -> float:
     common = values[repeats >= enough]
     if len(common) < 2:
         return 1e-4 * float(np.median(departures))
-    # With values a step q apart, a variance of q^2 / 5 makes a component on each value gain nothing.
+    # With values a step q apart, a variance of q^2 / 5 lets no component gain from one value.
     levels = values[(values >= common[0]) & (values <= common[-1])]
     return max(float(np.diff(levels).min()) / 5**0.5, 1e-4 * float(np.median(departures)))

@@ -40,16 +40,18 @@ def grow(
     """
     fits = [run_em(X, Moments.of(X, diagonal=diagonal), floor, max_iter=1)]
     plans: list[tuple[Bools, Split | None]] = []
-
     bics = [_criterion(X, fits[0], floor)]
+    plain = 1  # This many clusters have clear gaps between them, which BIC need not confirm.
 
     def chosen() -> int:
-        return size or min(int(np.argmin(bics)) + 1, most)
+        return size or min(max(int(np.argmin(bics)) + 1, plain), most)
 
     while size != 1 and len(fits) < chosen() + _PATIENCE:
         if larger := _split_one(X, fits[-1].moments, floor, least, plans):
-            fits.append(larger)
-            bics.append(_criterion(X, larger, floor))
+            fit, split = larger
+            plain += split.plain and plain == len(fits)
+            fits.append(fit)
+            bics.append(_criterion(X, fit, floor))
         elif len(fits) < chosen() and least > 1:
             least, plans = max(least // 2, 1), []
         else:
@@ -95,7 +97,9 @@ def _halos(model: Gaussians) -> Floats:
     apart, unlike = separations(model)
     d, sizes = len(model.floor), model.log_determinants
     by_size = d / 2 * np.log(np.cosh((sizes[:, None] - sizes) / (2 * d)))
-    return np.where(apart < np.maximum(1.0, by_size), by_size - unlike / 2, -1.0)
+    noise = 1 / model.moments.counts[:, None] + 1 / model.moments.counts
+    concentric = apart < 1 + 4 * np.sqrt(2 * d) * noise
+    return np.where(concentric, by_size - unlike / 2, -1.0)
 
 
 def _split_one(
@@ -104,8 +108,8 @@ def _split_one(
     floor: Floats,
     least: float,
     plans: list[tuple[Bools, Split | None]],
-) -> Fit | None:
-    """Split the component that gains most. `plans` remembers the splits already worked out."""
+) -> tuple[Fit, Split] | None:
+    """Make the plainest or else the most gainful split. `plans` remembers those worked out."""
     model = Gaussians(moments, floor)
     labels = model.labels(model.distances(X))
     earlier, plans[:] = plans[:], []
@@ -117,11 +121,11 @@ def _split_one(
             plan or (members, best_split(X[members], floor, diagonal=moments.diagonal, least=least))
         )
     splits = {component: split for component, (_, split) in enumerate(plans) if split}
-    for component in sorted(splits, key=lambda component: -splits[component].gain):
+    for component in sorted(splits, key=lambda k: (not splits[k].plain, -splits[k].gain)):
         fit = run_em(X, moments.without(component).joined(splits[component].halves), floor)
         if fit.moments.counts.min() > least - 0.5:
             del plans[component]
-            return fit
+            return fit, splits[component]
     return None
 
 

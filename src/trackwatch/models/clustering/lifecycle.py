@@ -40,12 +40,10 @@ def far_newcomers(X: Floats, model: Gaussians, least: int, most: int) -> Moments
     """The clusters among the far-out records X that are not just an old cluster's edge."""
     diagonal = model.moments.diagonal
     found = grow(X, model.floor, diagonal=diagonal, least=least, size=None, most=most).moments
-    apart, _ = separations(Gaussians(model.moments.joined(found), model.floor))
     new: list[int] = []
     for index in np.argsort(-found.counts).tolist():
-        gaps = apart[len(model) + index]
         far = model.distances(found.means[[index]]).min() > _FAR_APART + len(model.floor) / least
-        if far and (gaps[[*range(len(model)), *(len(model) + k for k in new)]] > _DISTINCT).all():
+        if far and _all_distinct(found[[index]], model.moments.joined(found[new]), model.floor):
             new.append(index)
     return found[new]
 
@@ -73,11 +71,16 @@ def near_newcomer(
         price = history.parameters_each + (len(floor) + 1) * np.log(max(len(records), 1)) / 2
         if split is None or split.gain < price:
             continue
-        halves = Gaussians(split.halves, floor)
-        if separations(halves)[0][0, 1] > _DISTINCT:
-            away = model.distances(halves.means)[parent]
+        if _all_distinct(split.halves, fit.moments.without(parent), floor):
+            away = model.distances(split.halves.means)[parent]
             return parent, split.halves[[int(np.argmax(away))]]
     return None
+
+
+def _all_distinct(new: Moments, others: Moments, floor: Floats) -> bool:
+    """False if one of the new components is just the heavy tail of another cluster."""
+    apart, _ = separations(Gaussians(new.joined(others), floor))
+    return bool((apart[: len(new)] > _DISTINCT).all())
 
 
 def add_clusters(state: MixtureState, new: Moments, parent: int = -1) -> MixtureState:
@@ -124,7 +127,7 @@ def split_young(state: MixtureState, added: Floats, least: int, most: int) -> Mi
             continue
         parts = grow(own, state.floor, diagonal=diagonal, least=least, size=None, most=room + 1)
         kept, _ = merge_while(parts.moments, state.floor, lambda g: _PARTED - separations(g)[0])
-        if len(kept) > 1:
+        if len(kept) > 1 and _all_distinct(kept, state.moments.without(parent), state.floor):
             kept = kept[np.argsort(-kept.counts)]
             shares = kept.counts / kept.counts.sum()
             old = state.moments

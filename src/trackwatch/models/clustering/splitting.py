@@ -14,6 +14,8 @@ _MOST_RECORDS = 2_000
 """A split is sought on a sample of this size; EM on all the records then refines it."""
 _TRIAL_ITERATIONS = 5
 _NEWCOMER_SHARE = 0.1
+_PLAINLY_APART = 4.0**2
+"""The halves of one cluster, however flat or skewed, are not this far apart."""
 _MOST_COLUMNS = 100
 _CLEAN_CUT = 0.72
 """The best cut of one Gaussian explains 2/pi of its variance, and of several 0.75 or more."""
@@ -26,6 +28,8 @@ class Split:
     halves: Moments
     gain: float
     """The rise in log-likelihood over all the records."""
+    plain: bool
+    """Whether a clear gap lies between the halves, so that they are two whatever they cost."""
 
 
 def best_split(
@@ -48,13 +52,23 @@ def best_split(
         cuts.append((towards < np.quantile(towards, _NEWCOMER_SHARE)).astype(np.intp))
     starts = (Moments.of(sample, cut, diagonal=diagonal) for cut in cuts if cut.any())
     trials = [run_em(sample, start, floor, max_iter=_TRIAL_ITERATIONS) for start in starts]
-    for trial in sorted(trials, key=lambda fit: -fit.log_likelihood):
+    for trial in sorted(
+        trials, key=lambda fit: (not _plainly_two(fit.moments, floor), -fit.log_likelihood)
+    ):
         if trial.iterations == _TRIAL_ITERATIONS:
             trial = run_em(sample, trial.moments, floor, max_iter=30)
         if trial.moments.counts.min() * scale > least - 0.5:
             gain = trial.log_likelihood - whole.sweep(sample)[1]
-            return Split(trial.moments.scaled(scale), gain * scale)
+            return Split(
+                trial.moments.scaled(scale), gain * scale, _plainly_two(trial.moments, floor)
+            )
     return None
+
+
+def _plainly_two(halves: Moments, floor: Floats) -> bool:
+    """Whether the halves are further apart than a search among so few records could fake."""
+    scarcity = 10 * (len(floor) + 1) / halves.counts.sum()
+    return bool(separations(Gaussians(halves, floor))[0][0, 1] > _PLAINLY_APART * (1 + scarcity))
 
 
 def has_gap(X: Floats, floor: Floats, least: int, diagonal: bool) -> bool:
