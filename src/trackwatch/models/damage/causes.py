@@ -24,6 +24,8 @@ BUMP_SHARE = 0.1
 CORNER_VARIANCE = 0.25
 # and lies at least this share of it off their centre.
 CORNER_OFFSET = 0.1
+# A gap in the record may cut it off from them, but no further than this.
+CORNER_SEPARATION = 10.0
 # A mark is new if this share of it lies outside the ordinary variation.
 NOVEL_SHARE = 0.8
 # No stretch of a drift stands as far apart as the first. Chance may reach the second.
@@ -33,6 +35,8 @@ DOUBTFUL_SEPARATION = 3.5
 # A group does not show in the waveform if it is less separated and more alike than this.
 VISIBLE_SEPARATION = 0.7
 VISIBLE_CORRELATION = 0.99
+# Chance groups stay under this in the waveform.
+CLUMP_SEPARATION = 1.5
 
 OTHER_SENSOR_SIZE = 10
 # Of the waveform's RMS: about what the stiffness of the bed changes between neighbouring areas.
@@ -53,7 +57,7 @@ def sort_groups(
     # If the minor groups are too many to be damage, then healthy passages come in clumps here.
     # A fault beside one chance group is not that.
     is_clumpy = sum(group.mean() for group in minor) > max_damaged and (
-        len(minor) > 2 or all(lenses.separations(group)[0] > SMOOTH_SEPARATION for group in minor)
+        len(minor) > 2 or all(lenses.separations(group)[0] > CLUMP_SEPARATION for group in minor)
     )
     suspect = []
     # The clearest first, since a suspect's mark must not count as ordinary variation.
@@ -97,12 +101,13 @@ def _judge(
     # Clumps and drifts of healthy passages show in the waveform.
     if separations[0] < VISIBLE_SEPARATION and _likeness(shapes, group, main) > VISIBLE_CORRELATION:
         return "main" if is_clumpy and not is_real.any() else "suspect"
-    if separations.max() > CLEAR_SEPARATION:
+    is_corner = _is_corner(shapes, group, kin)
+    if separations.max() > (CORNER_SEPARATION if is_corner else CLEAR_SEPARATION):
         return "suspect"
     real_forms = compress(lenses.forms, is_real)
     if not is_clumpy and any(_is_novel(form, group, kin) for form in real_forms):
         return "suspect"
-    if _is_corner(shapes, group, kin):
+    if is_corner:
         return "own shape"
     return "main" if is_clumpy else "suspect"
 
