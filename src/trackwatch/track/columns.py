@@ -46,20 +46,24 @@ def read_areas(
     The column `area` comes back as positions in `areas`.
     """
     places = {channel_key(area): place for place, area in enumerate(areas)}
-    tables, owners = [], []
-    for path in paths:
-        with pq.ParquetFile(path, read_dictionary=["area"]) as file:
-            column = file.read(["area"], use_threads=False)["area"].combine_chunks()
-            known = [places.get(channel_key(area), -1) for area in column.dictionary.to_pylist()]
-            owner = np.array(known, dtype=np.int32)[column.indices.to_numpy()]
-            groups = np.arange(len(owner)) // _ROW_GROUP
-            wanted = np.unique(groups[owner >= 0])
-            wanted_names = [name for name in names or file.schema_arrow.names if name != "area"]
-            tables.append(file.read_row_groups(wanted.tolist(), wanted_names, use_threads=False))
-            owners.append(owner[np.isin(groups, wanted)])
-    owner = np.concatenate(owners)
-    order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
-    return _to_columns(pa.concat_tables(tables), order) | {"area": owner[order]}
+    parts = [_read_own_rows(path, places, names) for path in paths]
+    order = np.argsort(np.concatenate([part["area"] for part in parts]), kind="stable")
+    # Column by column, so that only one is ever held more than once.
+    return {name: np.concatenate([part.pop(name) for part in parts])[order] for name in [*parts[0]]}
+
+
+def _read_own_rows(path: Path, places: dict[str, int], names: Sequence[str] | None) -> Columns:
+    with pq.ParquetFile(path, read_dictionary=["area"]) as file:
+        column = file.read(["area"], use_threads=False)["area"].combine_chunks()
+        known = [places.get(channel_key(area), -1) for area in column.dictionary.to_pylist()]
+        owner = np.array(known, dtype=np.int32)[column.indices.to_numpy()]
+        groups = np.arange(len(owner)) // _ROW_GROUP
+        wanted = np.unique(groups[owner >= 0])
+        others = [name for name in names or file.schema_arrow.names if name != "area"]
+        table = file.read_row_groups(wanted.tolist(), others, use_threads=False)
+    owner = owner[np.isin(groups, wanted)]
+    rows = np.flatnonzero(owner >= 0)
+    return _to_columns(table, rows) | {"area": owner[rows]}
 
 
 def take(columns: Mapping[str, Array], rows: Array | slice) -> Columns:

@@ -21,9 +21,9 @@ _KEPT = {
     "waveform": np.float16,
     "vibration": np.float16,
 }
-_FIRST = 50  # The earliest passages stay for good, so that slow damage cannot replace them all.
-_LATEST = 150  # The rest follow the seasons.
-_NEW_PER_MONTH = 80
+_FIRST = 40  # The earliest passages stay for good, so that slow damage cannot replace them all.
+_LATEST = 110  # The rest follow the seasons. The cost of a fit grows as the cube of their number.
+_NEW_PER_MONTH = 70
 _SELF_SUFFICIENT = 30  # A shorter history is topped up from the passages that it is to score.
 _TOPPED_UP_TO = 100
 _VETTED = 0.08  # The share of a history, which verdicts have vetted, that may still be abnormal.
@@ -130,7 +130,9 @@ def score_passages(
     own = np.empty(0, dtype=int)
     if sound and len(history) < _SELF_SUFFICIENT:
         # A busy line's first passages span only hours, so they are drawn from its first week.
-        own = spread_evenly(min(count, max(_TOPPED_UP_TO - len(history), count // 4)), _LATEST)
+        own = spread_evenly(
+            min(count, max(_TOPPED_UP_TO - len(history), count // 4)), _FIRST + _LATEST
+        )
     if len(history) + len(own) < MIN_PASSAGES:
         return None, np.full(count, np.nan)
     passages = history.joined_by(take(aligned | {"score": np.zeros(count)}, own))
