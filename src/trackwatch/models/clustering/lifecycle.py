@@ -39,13 +39,19 @@ def least_cluster(n_records: float) -> int:
 def far_newcomers(X: Floats, model: Gaussians, least: int, most: int) -> Moments:
     """The clusters among the far-out records X that are not just an old cluster's edge."""
     diagonal = model.moments.diagonal
-    found = grow(X, model.floor, diagonal=diagonal, least=least, size=None, most=most).moments
+    found = _parted_groups(X, model.floor, diagonal, least, most)
     new: list[int] = []
     for index in np.argsort(-found.counts).tolist():
         far = model.distances(found.means[[index]]).min() > _FAR_APART + len(model.floor) / least
         if far and _all_distinct(found[[index]], model.moments.joined(found[new]), model.floor):
             new.append(index)
     return found[new]
+
+
+def _parted_groups(X: Floats, floor: Floats, diagonal: bool, least: int, most: int) -> Moments:
+    """The groups in X with gaps between them. One curved group is one, not two Gaussians."""
+    parts = grow(X, floor, diagonal=diagonal, least=least, size=None, most=most).moments
+    return merge_while(parts, floor, lambda model: _PARTED - separations(model)[0])[0]
 
 
 def near_newcomer(
@@ -125,8 +131,7 @@ def split_young(state: MixtureState, added: Floats, least: int, most: int) -> Mi
         diagonal = state.moments.diagonal
         if len(own) < 2 * least or room < 1 or not has_gap(own, state.floor, least, diagonal):
             continue
-        parts = grow(own, state.floor, diagonal=diagonal, least=least, size=None, most=room + 1)
-        kept, _ = merge_while(parts.moments, state.floor, lambda g: _PARTED - separations(g)[0])
+        kept = _parted_groups(own, state.floor, diagonal, least, room + 1)
         if len(kept) > 1 and _all_distinct(kept, state.moments.without(parent), state.floor):
             kept = kept[np.argsort(-kept.counts)]
             shares = kept.counts / kept.counts.sum()
