@@ -1,5 +1,6 @@
 """Starting Snakemake on the workflow that ships with the package."""
 
+import gc
 import io
 import logging
 import os
@@ -28,6 +29,7 @@ def launch(config_file: Path, options: Sequence[str]) -> bool:
     """Run the workflow in the config's folder, and say whether it succeeded."""
     if not config_file.is_file():
         load_config(config_file)  # Says why not, before Snakemake creates the folder.
+    gc.set_threshold(100_000)  # Planning makes a million lasting objects, and little garbage.
     os.environ[CONFIG_VARIABLE] = config_file.name
     parser, arguments = _parse(config_file.parent, options)
     if (arguments.cores, arguments.jobs) == (None, None):

@@ -85,8 +85,8 @@ rule score_areas:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory_mb(4, share=lambda w: 1 / len(TRACK.blocks[w.month])),
-        runtime=runtime_min(0.2, share=lambda w: 1 / len(TRACK.blocks[w.month])),
+        mem_mb=lambda w, attempt: megabytes_for(4 * TRACK.block_mb(w.month), attempt),
+        runtime=lambda w, attempt: minutes_for(0.2 * TRACK.block_mb(w.month), attempt),
     params:
         settings=CONFIG.track,
         areas=lambda w: list(TRACK.blocks[w.month][int(w.block)]),

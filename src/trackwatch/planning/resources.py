@@ -13,22 +13,16 @@ _SLOWER = 3
 Resource = Callable[[Any, Any, int], int]
 
 
-def memory_mb(per_input_mb: float, share: Callable[[Any], float] = lambda _: 1.0) -> Resource:
-    """For a job that holds this multiple of its input, or of the `share` that it reads."""
+def memory_mb(per_input_mb: float) -> Resource:
+    """For a job that holds this multiple of its input."""
 
-    def resource(wildcards: Any, input: Any, attempt: int) -> int:
-        return megabytes_for(per_input_mb * share(wildcards) * input.size_mb, attempt)
-
-    return resource
+    return lambda _, input, attempt: megabytes_for(per_input_mb * input.size_mb, attempt)
 
 
-def runtime_min(s_per_input_mb: float, share: Callable[[Any], float] = lambda _: 1.0) -> Resource:
+def runtime_min(s_per_input_mb: float) -> Resource:
     """For a job that takes this long for each megabyte that it reads."""
 
-    def resource(wildcards: Any, input: Any, attempt: int) -> int:
-        return minutes_for(s_per_input_mb * share(wildcards) * input.size_mb, attempt)
-
-    return resource
+    return lambda _, input, attempt: minutes_for(s_per_input_mb * input.size_mb, attempt)
 
 
 def minutes_for(work_s: float, attempt: int) -> int:

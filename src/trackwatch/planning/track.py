@@ -52,6 +52,13 @@ class TrackPlan(BaseModel, frozen=True):
         """All areas seen up to this month."""
         return [area for block in self.blocks[month] for area in block]
 
+    def block_mb(self, month: str) -> float:
+        """The size of a block's outlines. Shards are even, so a look at one tells it."""
+        files = self.chain.files(month, PRODUCTS[0])
+        if not files or not Path(files[0]).exists():
+            return 0.0
+        return Path(files[0]).stat().st_size / 1e6 * len(files) / len(self.blocks[month])
+
     def each_block(self, month: str, pattern: str) -> list[str]:
         """A file of each of the month's blocks, from a pattern with `{month}` and `{block}`."""
         numbers = range(len(self.blocks[month]))
