@@ -44,6 +44,7 @@ class Site:
     folder: object
     areas: str = "ABCDE"
     trains: int = 50
+    idle_months: tuple = ()
     settings: dict = field(default_factory=dict)
 
     def start(self, month, train):
@@ -62,7 +63,7 @@ class Site:
         return signal.clip(max=passing.limit)
 
     def record(self, month, change):
-        for train in range(self.trains):
+        for train in range(0 if month in self.idle_months else self.trains):
             rng = np.random.default_rng([month, train])
             pace, load = rng.uniform(0.85, 1.2), rng.uniform(0.8, 1.2) * rng.normal(1, 0.02, 12)
             start_ms = self.start(month, train).value // 10**6

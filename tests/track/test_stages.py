@@ -30,11 +30,11 @@ def test_a_standard_that_is_not_there_is_named(site):
         site.run(1)
 
 
-def test_a_month_without_trains_is_no_data(site):
-    site.trains = 0
-    (found,) = site.run(1)
-    assert {area.status for area in found.areas} == {"no_data"}
-    assert site.table(1, "passages.parquet").empty
+def test_months_without_files_are_no_data_and_lose_nothing(site):
+    site.areas, site.idle_months = "ABC", (1, 3)
+    found = site.run(4)
+    assert [month.areas[0].status for month in found] == ["no_data", "learning", "no_data", "ok"]
+    assert site.table(3, "passages.parquet").empty
 
 
 def test_names_stay_text_in_a_spreadsheet(site):

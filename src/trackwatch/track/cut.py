@@ -13,23 +13,11 @@ from trackwatch.recordings.listing import UNDATED, Listing
 from trackwatch.recordings.passages import read_passages
 from trackwatch.recordings.periods import month_bounds
 from trackwatch.signals.flaws import Flaw, find_flaw
-from trackwatch.signals.outline import N_BANDS, N_FRAMES, OUTLINE_POINTS, draw_outline
+from trackwatch.signals.outline import draw_outline
 from trackwatch.track.columns import Columns, write_rows
 from trackwatch.track.outcomes import Outcome
 from trackwatch.track.settings import TrackSettings
-
-_WHERE = {"area": object, "recording": object, "dated": bool, "start_s": float, "clock_s": float}
-_OUTLINES = _WHERE | {
-    "duration_s": float,
-    "outcome": np.int8,
-    "noise": np.float32,
-    "height": np.float32,
-    "top_edge": np.int8,
-    "shape": (np.int16, OUTLINE_POINTS),
-    "vibration": (np.uint8, N_BANDS * N_FRAMES),
-}
-_SILENCES = _WHERE | {"duration_s": float, "outcome": np.int8}
-_SKIPPED = {"file": object, "reason": object}
+from trackwatch.track.tables import OUTLINES, SILENCES, SKIPPED, Schema
 
 _OUTCOMES = {
     Flaw.NONE: Outcome.UNSCORED,
@@ -43,10 +31,7 @@ _OUTCOMES = {
 def cut_passages(
     listing: Path, settings: TrackSettings, outlines: Path, silences: Path, skipped: Path
 ) -> None:
-    """Outline every passage in a share of a month's files, and note the areas that had none.
-
-    `clock_s` is the Unix time of a start, or of its month where the recording has no date.
-    """
+    """Outline every passage in a share of a month's files, and note the areas that had none."""
     files = Listing.read(listing)
     month_s = 0.0 if files.month == UNDATED else month_bounds(files.month, settings.timezone)[0]
     rows: dict[Path, list[tuple[Any, ...]]] = defaultdict(list)
@@ -67,9 +52,9 @@ def cut_passages(
         else:
             rows[skipped].append((found.file, found.reason))
 
-    for path, layout in ((outlines, _OUTLINES), (silences, _SILENCES), (skipped, _SKIPPED)):
+    for path, schema in ((outlines, OUTLINES), (silences, SILENCES), (skipped, SKIPPED)):
         rows[path].sort(key=itemgetter(0))
-        write_rows(len(rows[path]), partial(_tabulate, rows[path], layout), path)
+        write_rows(len(rows[path]), partial(_tabulate, rows[path], schema), path)
 
 
 def _describe(passage: Passage, rate_hz: float) -> tuple[Any, ...]:
@@ -87,9 +72,9 @@ def _describe(passage: Passage, rate_hz: float) -> tuple[Any, ...]:
     )
 
 
-def _tabulate(rows: list[tuple[Any, ...]], layout: dict[str, Any], part: slice) -> Columns:
+def _tabulate(rows: list[tuple[Any, ...]], schema: Schema, part: slice) -> Columns:
     rows = rows[part]
     return {
         name: np.fromiter((row[place] for row in rows), dtype, len(rows))
-        for place, (name, dtype) in enumerate(layout.items())
+        for place, (name, dtype) in enumerate(schema.items())
     }

@@ -30,7 +30,8 @@ def monitor_month(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "listing.json").write_text(listing.model_dump_json(), encoding="utf-8")
     products = (folder / f"{name}.parquet" for name in ("outlines", "silences", "skipped"))
-    cut_passages(folder / "listing.json", settings, *products)
+    if listing.files:
+        cut_passages(folder / "listing.json", settings, *products)
     return rescore_month(listing.month, list(areas), settings, folder, previous)
 
 
@@ -46,16 +47,15 @@ def rescore_month(
     def earlier(name: str) -> Path | None:
         return previous / name if previous else None
 
-    outlines, links, trains, scores = (
-        folder / f"{name}.parquet" for name in ("outlines", "links", "trains", "scores")
-    )
+    outlines = list(folder.glob("outlines.parquet"))
+    links, trains, scores = (folder / f"{name}.parquet" for name in ("links", "trains", "scores"))
     feedback, waveforms = folder / "feedback.json", folder / "waveforms.json"
     feedback.write_text(month_feedback(settings, month, areas), encoding="utf-8")
     identify_trains(
-        [outlines], areas, earlier("trains.npz"), settings, links, trains, folder / "trains.npz"
+        outlines, areas, earlier("trains.npz"), settings, links, trains, folder / "trains.npz"
     )
     score_areas(
-        [outlines],
+        outlines,
         links,
         areas,
         previous=earlier("areas.npz"),
@@ -69,7 +69,7 @@ def rescore_month(
     judge_line(
         [scores],
         [waveforms],
-        [folder / "silences.parquet"],
+        list(folder.glob("silences.parquet")),
         trains,
         areas,
         month,
