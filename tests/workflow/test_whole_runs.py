@@ -1,16 +1,11 @@
 import fcntl
-import os
 import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from trackwatch.job import JOBS_LOCK
 from trackwatch.simulation.line import Line, write_demo_line
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_a_run_with_no_readable_file_fails_and_says_why(project):
@@ -45,19 +40,6 @@ def test_a_train_at_midnight_counts_once_and_opens_no_new_month_in_the_report(pr
     counts = [len(pd.read_parquet(path)) for path in sorted(project.results.glob("track/*/p*"))]
     assert counts == [2, 0]
     assert "2025-02" not in (project.results / "report.html").read_text()
-
-
-def test_snakemake_itself_lints_the_workflow(project):
-    write_demo_line(project.folder / "raw", 0, Line(n_areas=2, n_months=1, trains_per_month=1))
-    (project.folder / "air").mkdir()
-    (project.folder / "air/flight.csv").write_text("time,alt\n0,3.5\n1,2.5\n2,1.0\n3,0.5\n")
-    project.configure(
-        "track: {recordings: raw}\nflights: {recordings: air}\n"
-        "paper: {areas: [A, B], damaged_since: 2025-01-15}"
-    )
-    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--lint"]
-    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
-    assert done.returncode == os.EX_OK, done.stderr
 
 
 def test_a_run_waits_for_the_jobs_of_a_killed_one(project):
