@@ -83,6 +83,14 @@ def test_a_change_at_all_places_is_the_environment(site):
     assert found[4].environment == ""
 
 
+def test_new_units_on_the_whole_line_neither_alarm_nor_hide(site):
+    def change(passing):
+        if passing.month >= 3:
+            passing.gain, passing.noise = (600 if passing.area == "E" else 1000), 10
+
+    assert statuses(site.run(3, change)[-1]) == "ok ok ok ok inspect"
+
+
 def test_one_train_at_all_places_is_the_vehicle(site):
     def change(passing):
         passing.ringing = 0.3 * (passing.train % 10 == 3)

@@ -27,6 +27,7 @@ _LIMITS[VIBRATION] = 2 / DB_PER_NAT
 _ALONE = 4.0  # Without neighbours, gain and shape must move this much further to outdo a season.
 _EXPOSURE = 0.75  # An area may feel the weather this much more, or less, than its neighbours.
 _OVER_NEIGHBOURS = 4.0  # A change must be this many times what the steadier areas show.
+_MOST_SEASONAL_GAIN = np.log(2)
 _ENOUGH_FOR_SPREAD = 8
 _ANCHOR_FROM = 20
 _ANCHOR_PASSAGES = 30  # Or a quarter of the first month's, on a busy line.
@@ -171,12 +172,10 @@ def _over_last_trains(
     while True:
         count = valid[:, -length:].sum(axis=1, keepdims=True)
         shift = np.nan_to_num(median(contrast.values[:, -length:], axis=1))
-        season = np.nan_to_num(
-            median(contrast.shared[-length:]) - memory["anchor_season"][:, number]
-        )
+        season = median(contrast.shared[-length:]) - memory["anchor_season"][:, number]
         doubt = contrast.scatter**2 * (1 + 25 / np.maximum(count, 1) + 16 / n_anchor)
         measured = present & (count >= _LEAST_PASSAGES) & (memory["anchor_count"][:, [number]] > 0)
-        weather = _EXPOSURE * _largest_of_kind(np.abs(season))
+        weather = _weather(season)
         if has_peers and measured.any():
             usual = lower_third(_largest_of_kind(np.abs(shift[measured[:, 0]])))
             doubt = np.maximum(doubt, (_OVER_NEIGHBOURS * usual) ** 2)
@@ -189,6 +188,16 @@ def _over_last_trains(
         if length >= this_month.sum():
             return
         length *= 2
+
+
+def _weather(season: Floats) -> Floats:
+    """How far an area may stray from its neighbours, when they have all moved by `season`."""
+    sizes = np.abs(season)
+    # A new instrument, or other units, move every amplitude exactly alike.
+    relative = np.abs(season[:, VIBRATION] - 2 * season[:, [GAIN]])
+    sizes[:, VIBRATION] = np.minimum(sizes[:, VIBRATION], relative)
+    sizes[:, GAIN] *= sizes[:, GAIN] < _MOST_SEASONAL_GAIN
+    return _EXPOSURE * _largest_of_kind(np.nan_to_num(sizes))
 
 
 def _unexplained(shift: Floats) -> Floats:

@@ -25,7 +25,7 @@ _FIRST = 40  # The earliest passages stay for good, so that slow damage cannot r
 _LATEST = 110  # The rest follow the seasons. The cost of a fit grows as the cube of their number.
 _NEW_PER_MONTH = 70
 _SELF_SUFFICIENT = 30  # A shorter history is topped up from the passages that it is to score.
-_TOPPED_UP_TO = 100
+_TOPPED_UP_TO = 135  # Damage that starts after the first 100 is still a minority among these.
 _VETTED = 0.08  # The share of a history, which verdicts have vetted, that may still be abnormal.
 _LEAST_BEND = 0.01  # A smaller change of speed than this is no excuse for an abnormal passage.
 

@@ -158,7 +158,8 @@ def _coverage(
         if math.isfinite(standing.restart_s):
             cause = "repair" if case.inspections.repaired else "false alarm"
             reason += f" It started anew after a {cause}."
-        return Concern("learning", month_s, reason)
+        first_s = float(stretch.clock_s[usable][0]) if usable.any() else month_s
+        return Concern("learning", first_s, reason)
     if np.mean(anchors[stretch.train_type[usable]] > 0) < 0.5:
         return Concern("learning", month_s, "Most trains are of a type that has no baseline yet.")
     abnormal = np.isin(outcome[usable], (Outcome.ABNORMAL, Outcome.UNFAMILIAR)).sum()
