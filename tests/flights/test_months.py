@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from trackwatch.flights.compare import compare_updates
@@ -96,6 +97,16 @@ def test_a_late_replaced_or_removed_file_changes_its_month_and_no_earlier_one(st
     assert january.stat().st_mtime_ns == written_ns
 
 
+def test_a_deleted_table_makes_the_planner_ask_for_it_again(study):
+    study.write_long(study.month(1, 5), "1")
+    study.run()
+    stamp = study.folder / "results/work/stamps/flights/publish_flights.json"
+    planned_ns = stamp.stat().st_mtime_ns
+    (study.folder / "results/flights/2025-01/flights.csv").unlink()
+    study.run()
+    assert stamp.stat().st_mtime_ns > planned_ns
+
+
 def test_an_archived_month_is_scored_again_but_never_against_another_anchor(study):
     study.write_long(study.month(1, 40), "1")
     study.write_long(study.month(2, 40), "2")
@@ -149,3 +160,26 @@ def test_a_month_without_scores_is_never_reported_as_clear(study):
         "2025-01: none of 5 flights could be scored",
         True,
     )
+
+
+@pytest.mark.parametrize(
+    "settings", ["parameters: speed", "samples: 2", "min_flights: 20, forgetting: 0.9"]
+)
+def test_tiny_months_empty_months_and_undated_flights_are_scored_and_drawn(study, settings):
+    for number, count in {1: 101, 2: 1, 4: 3}.items():
+        study.write_long(study.month(number, count), number)
+    study.write_long({f"U{k}": study.approach(0.0) for k in range(31)}, "undated")
+    results = study.run(settings)
+    assert results["score"].notna().sum() == 136
+    assert (results["status"] == "abnormal").sum() <= 2
+    assert flights_chapter(study.gathered, simulated=False).headline.startswith("2025-04: ")
+
+
+def test_among_identical_flights_any_departure_is_abnormal(study):
+    rows = study.approach().assign(warning=0.0)
+    flights = {f"F{k}": rows.assign(time=rows["time"] + 300 * k) for k in range(40)}
+    flights["F3"].loc[40:60, "warning"] = 1.0
+    study.write_long(flights, "all")
+    results = study.run()
+    assert results.loc[results["status"] != "normal", "parameter"].to_dict() == {"F3": "warning"}
+    assert "1 of 40" in flights_chapter(study.gathered, simulated=False).headline

@@ -1,6 +1,6 @@
 # Following a fleet's flights. Raw files are read once; then each month takes the previous one's state.
 
-from trackwatch.planning.flights import ALL_VERDICTS, plan_flights
+from trackwatch.planning.flights import plan_flights
 from trackwatch.planning.months import Chain
 
 CHAINS["flights"] = FLEET = RUN.plan("flights", Chain, plan_flights)
@@ -67,7 +67,7 @@ rule publish_flights:
         verdicts=expand(rules.score_flights.output.verdicts, month=FLEET.months),
         summaries=expand(rules.score_flights.output.summary, month=FLEET.months),
     output:
-        verdicts=WORK / ALL_VERDICTS,
+        verdicts=WORK / "flights/verdicts.parquet",
         summary=WORK / "flights/summary.json",
         skipped=WORK / "flights/skipped.parquet",
     log:

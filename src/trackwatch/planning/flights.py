@@ -17,8 +17,6 @@ from trackwatch.recordings.names import channel_key
 from trackwatch.recordings.settings import ReadSettings
 
 PRODUCTS = ("phases.parquet", "skipped.parquet")
-ALL_VERDICTS = "flights/verdicts.parquet"
-"""Below the work folder: the last thing that is written when the months' tables are."""
 
 _READING = ("parameters", "phase", "flight_id", "month_column", "group_by")
 """With the readers' own, the settings that the history depends on."""
@@ -45,14 +43,14 @@ def plan_flights(run: Run) -> Chain:
     for name, month in chain.months.items():
         run.stamp(f"flights/{name}", previous=month.previous, shards=month.shards)
     _stamp_feedback(run, chain, index, settings)
-    run.stamp(
+    stamp = run.stamp(
         "flights/publish_flights",
         code=run.code("publish_flights"),
         settings=settings_facts(settings),
         months=list(chain.months),
     )
     if not all((run.results / "flights" / name / "flights.csv").is_file() for name in chain.months):
-        (run.work / ALL_VERDICTS).unlink(missing_ok=True)
+        stamp.touch()  # Snakemake does not know these tables, so it would not miss one.
     return chain
 
 

@@ -16,6 +16,8 @@ STATUSES = ["normal", "abnormal", "unusable", "unscored"]
 _RECENT_MONTHS = 3
 """A cluster's profile is drawn from its last months with flights, since it may drift."""
 _LEAST_DRAWN = 30
+_LEAST_ODD_DRAWN = 6
+"""If the latest month has fewer odd flights than this, those before it are drawn too."""
 _GROUPS_DRAWN = 12
 _MOST_UNJUDGED = 0.2
 """A month in which more than this share of flights have no score needs attention."""
@@ -89,15 +91,15 @@ def _model(
     usual = _recent(drawable[drawable["status"] == "normal"])
     founders = drawable[~drawable["cluster"].isin(usual["cluster"])]
     usual = pd.concat([usual, _recent(founders)])
-    odd = drawable[(drawable["status"] == "abnormal") & (drawable["month"] == month)]
+    odd = drawable[(drawable["status"] == "abnormal") & drawable["parameter"].notna()]
+    odd = odd.sort_values(["month", "score"], ascending=False)
+    odd = odd.iloc[: max(_LEAST_ODD_DRAWN, (odd["month"] == month).sum())]
     changes = [c for c in changes if c.group == first.group and dated]
     layout = first.layout
     return {
         "first": first,
         "phase": _phase(first),
-        "odd": figures.odd_flights(odd, usual, layout, simulated=simulated)
-        if len(odd := odd[odd["parameter"].notna()])
-        else None,
+        "odd": figures.odd_flights(odd, usual, layout, simulated=simulated) if len(odd) else None,
         "map": figures.ground_tracks(usual, layout, simulated=simulated),
         "profiles": figures.profiles(usual, layout, simulated=simulated),
         "months": figures.over_the_months(flights, first, simulated=simulated),

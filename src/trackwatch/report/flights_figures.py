@@ -145,7 +145,7 @@ def odd_flights(odd: pd.DataFrame, usual: pd.DataFrame, layout: Layout, *, simul
                 own = _beside(own, band[1])
             _draw_band(axes, layout, band, GREY, 0)
             _label_angles(axes, layout, row)
-            axes.set_title(f"{flight['flight'][-40:]}\n{flight['parameter']}")
+            axes.set_title(f"{flight['flight'][-40:]}\n{flight['parameter']}, {flight['month']}")
             if layout.anchor:
                 axes.plot(_minutes(layout), own, color=RED)
                 axes.axvline(flight["moment_s"] / 60, color=RED, linestyle=":", linewidth=0.8)
@@ -191,7 +191,7 @@ def _draw_band(axes: Axes, layout: Layout, band: Floats, shade: str, position: i
 
 def _label_angles(axes: Axes, layout: Layout, row: int) -> None:
     if layout.parameters[row] in layout.angles:
-        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 3, 4.5, 9, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1.5, 3, 4.5, 9]))
         axes.yaxis.set_major_formatter(lambda degrees, _: f"{round(degrees, 3) % 360:g}°")
 
 

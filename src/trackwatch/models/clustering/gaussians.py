@@ -16,6 +16,7 @@ _RECORDS_PER_DIMENSION = 5
 """With fewer records than this, a component's correlations are shrunk towards zero."""
 _CHUNK_VALUES = 128_000
 """Whitened values worked on at a time: few enough to stay in the processor's cache."""
+_BAND_ROWS = 7
 _LEAST_LOG_RESPONSIBILITY = -200.0
 """Keeps products clear of subnormal numbers, which are slow, and every count above zero."""
 _TAIL = 0.005
@@ -49,8 +50,7 @@ class Gaussians:
             self._roots: Floats = roots * self._spreads[:, :, None]
             self._whiteners: Floats = np.linalg.inv(roots) / self._spreads[:, None, :]
             shifts = self._whiteners @ (self._centre - self.means)[:, :, None]
-            # One product whitens for every component: its last column meets a row of ones.
-            self._affine = np.concatenate([self._whiteners, shifts], axis=2).reshape(-1, d + 1)
+            self._bands = _in_bands(np.concatenate([shifts, self._whiteners], axis=2))
         self.log_determinants = 2 * log_roots
         self._log_heights = np.log(self.weights) - log_roots - d / 2 * np.log(2 * np.pi)
 
@@ -80,16 +80,19 @@ class Gaussians:
         room = np.empty(0 if self.moments.diagonal else self.means.size * rows)
         for start in range(0, len(X), rows):
             chunk = padded[: len(X) - start]
-            np.subtract(X[start : start + rows], self._centre, out=chunk[:, :-1])
+            np.subtract(X[start : start + rows], self._centre, out=chunk[:, 1:])
             if self.moments.diagonal:
-                offsets = chunk[:, :-1].T
+                offsets = chunk[:, 1:].T
                 precisions, means = self._spreads**-2, self.means - self._centre
                 squared = precisions @ offsets**2 - 2 * (precisions * means) @ offsets
                 squared += (precisions * means**2).sum(axis=1)[:, None]
                 yield offsets, np.maximum(squared, 0.0)
             else:
-                whitened = room[: self.means.size * len(chunk)].reshape(*self.means.shape, -1)
-                np.matmul(self._affine, chunk.T, out=whitened.reshape(len(self._affine), -1))
+                flat = room[: self.means.size * len(chunk)].reshape(-1, len(chunk))
+                for number, band in enumerate(self._bands):
+                    first = number * _BAND_ROWS * len(self)
+                    np.matmul(band, chunk.T[: band.shape[1]], out=flat[first : first + len(band)])
+                whitened = flat.reshape(-1, len(self), len(chunk)).swapaxes(0, 1)
                 yield whitened, np.einsum("kdn,kdn->kn", whitened, whitened)
 
     def distances(self, X: Floats) -> Floats:
@@ -161,6 +164,16 @@ class Gaussians:
         freedom = np.maximum(n - d, 4.0)
         hotelling = d * (freedom + d + 1) / freedom * fdtri(d, freedom, 1 - _TAIL)
         return np.asarray(hotelling / chdtri(d, _TAIL))
+
+
+def _in_bands(affine: Floats) -> list[Floats]:
+    """Stack K maps of shape (d, 1 + d), which whiten the vector [1, x], to apply all at once.
+
+    They are triangular, so each band of their rows needs only the columns up to its last.
+    """
+    starts = range(0, affine.shape[1], _BAND_ROWS)
+    bands = [affine[:, row : row + _BAND_ROWS, : 1 + row + _BAND_ROWS] for row in starts]
+    return [band.swapaxes(0, 1).reshape(-1, band.shape[2]) for band in bands]
 
 
 def variance_floor(X: Floats) -> Floats:
