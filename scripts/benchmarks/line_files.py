@@ -14,7 +14,7 @@ DISTINCT_TRAINS = 240
 
 
 class Traffic:
-    """A pool of simulated trains of two types. Each use of one gets other noise and another load."""
+    """A pool of simulated trains of two types. Each use of one gets its own noise and load."""
 
     def __init__(self, seed):
         line = Line(DISTINCT_AREAS, 1, DISTINCT_TRAINS, short_trains_since_s=0)

@@ -81,11 +81,16 @@ def scaling(traffic, scratch):
             two = row("The same on two cores", count, run(project, 2, "again"))
             each_ms = 1e3 * (cost.cpu_s - costs["Base"].cpu_s) / (count - AREAS * TRAINS)
             plain_ms, read_ms = 1e3 * time_exhaustive(), 1e3 * read_only(project / "raw") / count
-            facts.append(
-                f"| {label} | {each_ms:.2f} | 1/{plain_ms / each_ms:.0f} of {plain_ms:.0f} ms | "
-                f"{each_ms / read_ms:.1f} x {read_ms:.2f} ms | {cost.wall_s / costs['Base'].wall_s:.1f} | "
-                f"{cost.wall_s / two.wall_s:.2f} | {megabytes(project / 'results') / count * 1e3:.1f} |"
-            )
+            cells = [
+                label,
+                f"{each_ms:.2f}",
+                f"1/{plain_ms / each_ms:.0f} of {plain_ms:.0f} ms",
+                f"{each_ms / read_ms:.1f} x {read_ms:.2f} ms",
+                f"{cost.wall_s / costs['Base'].wall_s:.1f}",
+                f"{cost.wall_s / two.wall_s:.2f}",
+                f"{megabytes(project / 'results') / count * 1e3:.1f}",
+            ]
+            facts.append(f"| {' | '.join(cells)} |")
     return facts
 
 

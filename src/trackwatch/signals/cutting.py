@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from trackwatch.arrays import Bools, Floats
+from trackwatch.signals.noise import LAG, WINDOW, measure_noise, noise_between
 from trackwatch.signals.resampling import block_means
 
 PAUSE_S = 2.5
@@ -19,14 +20,9 @@ LONGEST_PAUSE_S = 10.0
 
 _BLOCK_S = 0.025  # Several blocks fall on one bogie at any line speed.
 _BLOCKS_WANTED = 1024  # A short record gets shorter blocks, so that its quiet ends still show.
-_LAG = 8  # Curvature is the second difference over this many blocks.
-_WINDOW = 16  # Noise is measured over windows of this many blocks.
-_SCATTER = 6.0  # The power of quiet windows, of a few values each, differs by up to this factor.
-_NO_FLUKE = 200.0  # A window this much quieter than the next is the record's only quiet one.
 _CURVATURE_OVER_NOISE = 10.0
 _NOISE_CREST = 7.0  # Gaussian noise stays under this many times its mean size.
 _VIBRATION_OVER_NOISE = 2.0  # At a passage's edge. To find one takes twice as much.
-_NOISY_TURNS = 0.35  # White noise turns at two steps in three, and a smooth signal seldom.
 _EDGE = 0.05  # A passage ends where it has fallen to this share of its height.
 _MARGIN = 0.08  # Quiet signal kept at each end, as a share of the passage's length.
 _CUT_SHORT = 0.2  # A record that ends at this share of a passage's height has lost part of it.
@@ -75,10 +71,9 @@ def find_passages(values: Floats, rate_hz: float) -> list[Span]:
 
 
 def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> list[Span]:
-    if values.shape[1] // block < 3 * _WINDOW:
+    if values.shape[1] // block < 3 * WINDOW:
         return []
-    sample = values[:, :: values.shape[1] // 32]
-    offsets = np.fmax.reduce(sample, axis=1)
+    offsets = np.fmax.reduce(values[:, :: values.shape[1] // 32], axis=1)
     centred = values - offsets[:, None]
     means = block_means(centred, block)
     steps = np.diff(centred, axis=1, append=centred[:, -1:]) if block < 4 else None
@@ -91,21 +86,18 @@ def _search(values: Floats, channels: list[int], block: int, rate_hz: float) -> 
     variance = block_means(centred, block)
     means, vibration = _median_of_three(means), np.sqrt(_median_of_three(variance))
 
-    curvature = np.abs(means[:, : -2 * _LAG] + means[:, 2 * _LAG :] - 2 * means[:, _LAG:-_LAG])
-    ripple, noise = _noise(curvature, variance, block)
-    ties = (np.diff(np.sort(sample), axis=1) == 0).mean(axis=1)
-    for row in np.flatnonzero((ripple == 0) | (ties > 0.5)).tolist():
-        ripple[row], noise[row] = _noise_of_still(values[row], curvature[row], variance[row], block)
+    curvature = np.abs(means[:, : -2 * LAG] + means[:, 2 * LAG :] - 2 * means[:, LAG:-LAG])
+    ripple, noise = measure_noise(values, curvature, variance, block)
     hum = _VIBRATION_OVER_NOISE * (1 + 2 / block) * noise  # Short blocks scatter more.
     active = vibration > 2 * hum[:, None]
-    active[:, _LAG:-_LAG] |= _curved(curvature, ripple)
+    active[:, LAG:-LAG] |= _curved(curvature, ripple)
 
     spans = []
     for row, channel in enumerate(channels):
         trace = _Trace(means[row], vibration[row], float(hum[row]), float(ripple[row]))
         runs = _join_flat_tops(_runs(active[row], rate_hz / block), trace, rate_hz / block)
         places = _neighbourhoods(runs, means.shape[1])
-        between = _noise_between(variance[row], places, float(noise[row]))
+        between = noise_between(variance[row], places, float(noise[row]))
         for low, high in places:
             for start, stop, levels, opens in trace.passages(low, high, rate_hz / block):
                 first, last = (float(offsets[row]) + level for level in levels)
@@ -131,54 +123,6 @@ def _median_of_three(rows: Floats) -> Floats:
         np.minimum(before, here), np.minimum(np.maximum(before, here), after)
     )
     return result
-
-
-def _quietest(power: Floats, scatter: float) -> Floats:
-    """The mean power of each row's quiet windows: a very quiet one, and those that are like it."""
-    windows = block_means(power, _WINDOW)
-    ordered = np.sort(windows, axis=1)
-    # In a long record the very quietest window is a fluke.
-    rank = np.count_nonzero(~np.isnan(ordered), axis=1) // 48
-    quiet: Floats = ordered[np.arange(len(ordered)), rank]
-    quiet = np.where(quiet > _NO_FLUKE * ordered[:, 0], ordered[:, 0], quiet)
-    for _ in range(2):
-        alike = windows <= scatter * quiet[:, None]
-        quiet = windows.sum(axis=1, where=alike) / np.maximum(alike.sum(axis=1), 1)
-    return quiet
-
-
-def _noise_of_still(
-    signal: Floats, curvature: Floats, variance: Floats, block: int
-) -> tuple[float, float]:
-    """The ripple and noise of a signal that holds one value at times.
-
-    If it is noisy elsewhere, it was stuck, clipped or padded there, and those times do not count.
-    Either way, the noise is no less than the rounding to its smallest step.
-    """
-    steps = np.diff(signal)
-    steps = steps[np.abs(steps) > 0]
-    rounding = float(np.abs(steps).min(initial=np.inf)) / 4
-    if np.count_nonzero((steps[1:] > 0) != (steps[:-1] > 0)) > _NOISY_TURNS * len(steps):
-        still = variance <= (rounding / 100) ** 2 if block >= 4 else np.zeros(len(variance), bool)
-        curvature = np.where(still[_LAG:-_LAG], np.nan, curvature)
-        variance = np.where(still, np.nan, variance)
-    ripple, noise = _noise(curvature[None], variance[None], block)
-    return max(float(ripple[0]), rounding), max(float(noise[0]), rounding)
-
-
-def _noise_between(variance: Floats, places: list[tuple[int, int]], quiet: float) -> float:
-    """The noise between trains, spikes included. It shows on every side, unlike a passage's tail."""
-    bounds = [0, *(edge for place in places for edge in place), len(variance)]
-    gaps = [variance[start:stop] for start, stop in zip(bounds[::2], bounds[1::2], strict=True)]
-    powers = [float(gap.sum()) / len(gap) for gap in gaps if len(gap) >= _WINDOW]
-    # A gap with missing values has the power NaN, which `max` passes over.
-    return max(quiet, min(powers) ** 0.5) if powers and places else quiet
-
-
-def _noise(curvature: Floats, variance: Floats, block: int) -> tuple[Floats, Floats]:
-    """Each row's usual curvature, and its standard deviation, between trains."""
-    ripple = np.sqrt(_quietest(curvature**2, _SCATTER))
-    return ripple, np.sqrt(_quietest(variance, 2 + _SCATTER / block))
 
 
 def _runs(active: Bools, blocks_per_s: float) -> list[tuple[int, int]]:
@@ -214,7 +158,7 @@ def _join_flat_tops(
 def _neighbourhoods(runs: list[tuple[int, int]], n_blocks: int) -> list[tuple[int, int]]:
     """Widen each run into the quiet around it, at most halfway to the next."""
     limits = [0, *((left[1] + right[0]) // 2 for left, right in pairwise(runs)), n_blocks]
-    reaches = [(stop - start) // 4 + _WINDOW for start, stop in runs]
+    reaches = [(stop - start) // 4 + WINDOW for start, stop in runs]
     return [
         (max(low, start - reach), min(high, stop + reach))
         for (start, stop), reach, (low, high) in zip(runs, reaches, pairwise(limits), strict=False)
@@ -271,7 +215,7 @@ class _Trace:
 
     def _levels(self, means: Floats) -> tuple[float, float]:
         """The quiet level at each end. An end that lies within the passage takes the other's."""
-        head, tail = means[:_WINDOW].tolist(), means[-_WINDOW:].tolist()
+        head, tail = means[:WINDOW].tolist(), means[-WINDOW:].tolist()
         before, after = sum(head) / len(head), sum(tail) / len(tail)
         head_range, tail_range = max(head) - min(head), max(tail) - min(tail)
         busy = 5 * self.ripple

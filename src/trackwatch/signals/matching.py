@@ -116,7 +116,7 @@ class Template:
             row[1 : length + 1] = means - _quiet_level(means)
         # Detail near the grid's own spacing would not survive interpolation.
         every = np.arange(len(rows))
-        ends = 2 * rows[every, [[1] * len(rows), lengths]]
+        ends = 2 * rows[:, 1], 2 * rows[every, lengths]
         rows[:, 1:-1] += (rows[:, :-2] + rows[:, 2:]) / 2
         rows[:, 1], rows[every, lengths], rows[every, lengths + 1] = *ends, 0
         rows /= np.abs(rows).max(axis=1, keepdims=True) + np.finfo(np.float32).tiny

@@ -66,7 +66,7 @@ def draw_outline(samples: Floats, levels: tuple[float, float], rate_hz: float) -
 
 
 def redraw(shapes: Floats, positions: Floats, stretch: Floats) -> Floats:
-    """Outlines at new `positions`, each `stretch` points apart, without the detail that would alias.
+    """Outlines at new `positions`, `stretch` points apart, without the detail that would alias.
 
     Plain interpolation would blur a passage by an amount that depends on where its samples fell,
     and the detector would see that.

@@ -181,7 +181,9 @@ def _over_last_trains(
             doubt = np.maximum(doubt, (_OVER_NEIGHBOURS * usual) ** 2)
             # Much of a shared change in amplitude is load, which all feel alike. Where there are
             # enough areas, their own spread says how unequally they feel the rest.
-            weather[:, GAIN] *= measured.sum() < _ENOUGH_FOR_SPREAD
+            weather[:, GAIN] *= 0.5 * (measured.sum() < _ENOUGH_FOR_SPREAD)
+        else:
+            doubt *= 2  # The trains' own scatter stays in, and comes in spells.
         size = (_unexplained(shift) - weather).clip(min=0)
         severity = np.nan_to_num(size / np.sqrt(limits**2 + doubt))
         yield severity * measured, shift
