@@ -68,6 +68,41 @@ def test_a_passage_across_midnight_belongs_to_the_month_and_file_of_its_start(
     assert not march.passages[0].cut_short and not march.skips and not april.skips
 
 
+@pytest.mark.parametrize(("seed", "rate_hz"), [(0, 100), (1, 100), (2, 250), (3, 128)])
+def test_a_passage_swept_across_a_boundary_has_exactly_one_owner(
+    seed, rate_hz, tmp_path, save, trains, search, monkeypatch
+):
+    """Each area has the train a little later. The two jobs search windows that differ."""
+    monkeypatch.setattr(joining, "_WINDOW_SAMPLES", 45 * rate_hz)
+    rng = np.random.default_rng(seed)
+    time_s = seconds(-rng.uniform(110, 130), rng.uniform(30, 50), rate_hz)
+    arrivals_s = {f"{n:03}x": at for n, at in enumerate(np.linspace(-0.4, 0.4, 128))}
+    signals = {
+        area: trains(time_s, [APRIL_S + at], rng).astype("f4") for area, at in arrivals_s.items()
+    }
+    stamps_s = time_s + seed % 2 * rng.uniform(-0.2, 0.2, len(time_s)) / rate_hz
+    for number, rows in enumerate(np.array_split(np.arange(len(time_s)), 7 + 2 * seed)):
+        save(
+            f"{number:02}",
+            stamps_s[rows],
+            **{area: signal[rows] for area, signal in signals.items()},
+        )
+    march, april = search(tmp_path, end_s=APRIL_S), search(tmp_path, start_s=APRIL_S)
+    assert sorted(starts(march) + starts(april)) == near(*arrivals_s.items())
+    assert all(arrivals_s[passage.area] < 0.1 for passage in march.passages)
+    assert all(arrivals_s[passage.area] > -0.4 for passage in april.passages)
+
+
+def test_a_long_train_at_a_boundary_is_whole_and_has_one_owner(tmp_path, save, trains, search):
+    time_s = seconds(-200, 300)
+    wagons_s = APRIL_S + np.arange(0, 150, 4)
+    signals = {f"{n:02}x": trains(time_s, wagons_s + n / 2 - 3, n) for n in range(40)}
+    save("a", time_s, **signals)
+    found = search(tmp_path, end_s=APRIL_S).passages + search(tmp_path, start_s=APRIL_S).passages
+    assert sorted(passage.area for passage in found) == list(signals)
+    assert all(len(passage.samples) > 150 * RATE_HZ and not passage.cut_short for passage in found)
+
+
 def test_two_jobs_share_one_long_file(tmp_path, save, trains, search):
     time_s = seconds(-500, 500)
     save("long", time_s, A=trains(time_s, APRIL_S + np.array([-400, -2, 30, 400])))
@@ -97,6 +132,33 @@ def test_a_duplicate_is_counted_once_and_named(tmp_path, save, trains, search):
     assert [(file, reason[:31]) for file, reason in found.skips] == [
         ("a.parquet", "overlaps a copy.parquet by 20 s")
     ]
+
+
+def test_a_copy_of_a_file_with_long_gaps_is_counted_once(tmp_path, save, trains, search):
+    time_s = np.r_[seconds(0, 20), seconds(300, 320)]
+    for name in "ab":
+        save(name, time_s, A=trains(time_s, APRIL_S + np.array([8, 308])))
+    assert starts(search(tmp_path)) == near(("A", 8), ("A", 308))
+
+
+@pytest.mark.parametrize("span_s", [(0, 200), (20, 50), (190, 230)], ids=["all", "within", "end"])
+@pytest.mark.parametrize("copy", [True, False])
+def test_overlapping_files_are_told_from_copies_by_their_values(
+    span_s, copy, tmp_path, save, trains, search, monkeypatch
+):
+    monkeypatch.setattr(joining, "_WINDOW_SAMPLES", 2500)
+    time_s = seconds(0, 230)
+    first, other = (trains(time_s, APRIL_S + np.array([30, 210]), seed) for seed in (0, 1))
+    save("a", time_s[:20_000], **{"1": first[:20_000]})
+    rows = slice(*(RATE_HZ * edge_s for edge_s in span_s))
+    second = np.c_[time_s, (first if copy else other) + 500][rows]
+    np.savetxt(tmp_path / "b.csv", second, fmt="%.2f", delimiter=",")
+    found = search(tmp_path)
+    ((file, reason),) = found.skips
+    assert file == "b.csv" and reason.startswith("overlaps a.parquet")
+    assert ("counted once" in reason, "a name of its own" in reason) == (copy, not copy)
+    if not copy:  # The step from one instrument's level to the other's is no passage.
+        assert starts(found) == near(*[("1", s) for s in (30, 210) if s < max(200, span_s[1])])
 
 
 def test_files_may_differ_in_channels_spelling_and_rate(tmp_path, save, trains, search):
@@ -233,6 +295,35 @@ def test_a_row_for_each_sensor_is_refused(sensors, tmp_path, save, trains, searc
     save("a", time_s, sensor=sensors * 2000, value=trains(time_s, [APRIL_S + 8]))
     found = search(tmp_path)
     assert not found.passages and "a column for each sensor" in found.skips[0][1]
+
+
+@pytest.mark.parametrize("origin_s", [0, APRIL_S], ids=["undated", "dated"])
+@pytest.mark.parametrize(
+    "labels", [{"sensor": "AB"}, {"Ort": "AB"}, {"id": [1, 2]}, {"x": [5, 10]}]
+)
+def test_one_sensor_after_another_is_refused(labels, origin_s, tmp_path, save, trains, search):
+    time_s = np.arange(2000) / RATE_HZ
+    ((name, pair),) = labels.items()
+    columns = {name: np.repeat(list(pair), 2000), "value": np.tile(trains(time_s, [8]), 2)}
+    save("a", origin_s + np.tile(time_s, 2), **columns)
+    found = search(tmp_path)
+    ((_, reason),) = found.skips
+    assert not found.passages and repr(name) in reason and "a column for each sensor" in reason
+
+
+def test_a_second_sensor_far_down_a_file_leaves_nothing_of_the_first(tmp_path, trains, search):
+    time_s = np.arange(150_000) / RATE_HZ
+    one = pd.DataFrame({"time": time_s, "value": trains(time_s, [8]).round(3)})
+    pd.concat([one.assign(sensor=name) for name in "AB"]).to_csv(tmp_path / "a.csv", index=False)
+    found = search(tmp_path)
+    assert not found.passages and not found.silences and "'sensor'" in found.skips[0][1]
+
+
+@pytest.mark.parametrize("labels", [{}, {"train_id": np.repeat([7, 8], 2000)}])
+def test_one_record_after_another_is_read(labels, tmp_path, save, trains, search):
+    time_s = np.arange(2000) / RATE_HZ
+    save("a", np.tile(time_s, 2), A=np.tile(trains(time_s, [8]), 2), **labels)
+    assert [passage.area for passage in search(tmp_path).passages] == ["A", "A"]
 
 
 def test_milliseconds_with_no_unit_ask_for_the_setting(tmp_path, save, trains, search):

@@ -1,7 +1,9 @@
 """Joining stretches, area by area, across pieces and files."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
 
 from trackwatch.recordings.columns import as_slice
 from trackwatch.recordings.findings import Passages, Silence
@@ -17,6 +19,9 @@ _WINDOW_SAMPLES = 600_000
 _SHORTEST_WINDOW_S = 2 * LONGEST_PAUSE_S
 _SAME_RATE = 0.01
 
+Likeness = Literal["same", "different", "apart"]
+"""Of the values in two files. They are "apart" if the earlier has none at the time in question."""
+
 
 @dataclass(frozen=True, slots=True)
 class Seam:
@@ -28,14 +33,25 @@ class Seam:
     at_s: float
     gap_s: float
     """Negative for an overlap."""
+    differs: bool = False
+    """Whether the two files have other values where they overlap."""
 
 
 class Joiner:
     """Takes stretches in order of time, and yields what is found once it is settled."""
 
-    def __init__(self, dated: bool, touched: set[str]) -> None:
-        """The files that hold part of a passage are added to `touched`."""
-        self._dated, self._touched = dated, touched
+    def __init__(
+        self,
+        dated: bool,
+        touched: set[str],
+        compare: Callable[[str, Sequence[str], Stretch], Likeness] | None = None,
+    ) -> None:
+        """The files that hold part of a passage are added to `touched`.
+
+        `compare` is given an earlier file and the arguments of `add`. Without it, files that
+        overlap are taken for copies.
+        """
+        self._dated, self._touched, self._compare = dated, touched, compare
         self._lanes: dict[str, Lane] = {}
 
     def add(self, areas: Sequence[str], stretch: Stretch) -> Iterator[Passages | Silence | Seam]:
@@ -49,7 +65,8 @@ class Joiner:
         for lane, rows in rows_of.items():
             names = [areas[row] for row in rows]
             lane = self._narrow(lane, names)
-            part, missing, seam = self._fit(lane, stretch.of(as_slice(rows)))
+            likeness = partial(self._likeness, lane.last.file, areas, stretch)
+            part, missing, seam = self._fit(lane, stretch.of(as_slice(rows)), likeness)
             if seam:
                 seams[seam] = None
             if missing is None:
@@ -90,7 +107,14 @@ class Joiner:
             self._lanes.update(dict.fromkeys(group, lane.only([held.index(a) for a in group])))
         return self._lanes[areas[0]]
 
-    def _fit(self, lane: Lane, stretch: Stretch) -> tuple[Stretch, int | None, Seam | None]:
+    def _likeness(self, earlier: str, areas: Sequence[str], stretch: Stretch) -> Likeness | None:
+        if self._compare and earlier != stretch.file:
+            return self._compare(earlier, areas, stretch)
+        return None
+
+    def _fit(
+        self, lane: Lane, stretch: Stretch, likeness: Callable[[], Likeness | None]
+    ) -> tuple[Stretch, int | None, Seam | None]:
         """What is new in a stretch, and the samples missing before it: None if it cannot join."""
         last = lane.last
         gap_s = stretch.start_s - last.end_s
@@ -104,12 +128,14 @@ class Joiner:
         if gap_s < 0:
             if not self._dated and missing < -BRIDGED_SAMPLES:
                 return stretch, None, None  # The next record of several, each timed from its start.
-            if stretch.end_s <= lane.start_s:
+            like = likeness() if seam else None
+            if stretch.end_s <= lane.start_s and like in (None, "apart"):
                 return stretch, None, None
             new = stretch.since(min(-missing, len(stretch)))
+            differs = like in ("different", "apart")
             if seam:
-                seam = replace(seam, gap_s=stretch.start_s - new.start_s)
-            return new, 0 if same_rate or not len(new) else None, seam
+                seam = replace(seam, gap_s=stretch.start_s - new.start_s, differs=differs)
+            return new, 0 if (same_rate and not differs) or not len(new) else None, seam
         brief = gap_s < last.end_s - lane.start_s
         if not brief and last.file == lane.first_file != stretch.file:
             seam = None  # A file for each train: nothing was meant to be recorded in between.

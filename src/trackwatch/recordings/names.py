@@ -13,6 +13,13 @@ _IDENTIFIER = re.compile(
     r"|(year[ _]?)?month|year|icao24|callsign|squawk|registration|flightid|#|unnamed: 0"
     r"|__index_level_0__"
 )
+_SENSOR = re.compile(
+    r"sensor|channel|area|gauge|gage|grating|fbg|device|node|location|position|variable|kanal"
+)
+_RECORD = re.compile(
+    r"(^|[^a-z])(record(ing)?|train|passage|run|trial|test|event|shot|trigger|segment|file|date)"
+    r"(id|no|name)?($|[^a-z])"
+)
 _PLACE = re.compile(
     r"(met(er|re)s?|km|distance|chainage|mileage|position|lat|latitude|lon|long|longitude|alt"
     r"|altitude)([ _(\[].*)?"
@@ -35,6 +42,16 @@ def names_time(name: str) -> bool:
 def names_identifier(name: str) -> bool:
     """Whether whole numbers under this name label rows, and so measure nothing."""
     return bool(_IDENTIFIER.fullmatch(channel_key(name)))
+
+
+def names_sensor(name: str) -> bool:
+    """Whether labels under this name tell sensors apart."""
+    return bool(_SENSOR.search(channel_key(name)))
+
+
+def names_record(name: str) -> bool:
+    """Whether labels under this name tell apart the records of the same sensors."""
+    return bool(_RECORD.search(channel_key(name)))
 
 
 def names_place(name: str) -> bool:

@@ -10,25 +10,28 @@ import numpy as np
 
 from trackwatch.arrays import Floats
 from trackwatch.errors import FileError
-from trackwatch.recordings.findings import Finding, Passages, Silence, Skip
+from trackwatch.recordings.boundary import LEEWAY_S, Boundary, arrival_s
+from trackwatch.recordings.findings import Finding, Passage, Passages, Silence, Skip
 from trackwatch.recordings.joining import Joiner, Seam
 from trackwatch.recordings.listing import Listing
+from trackwatch.recordings.long_tables import interleaves_sensors, may_stack_sensors, stacking_label
 from trackwatch.recordings.names import channel_key
+from trackwatch.recordings.overlaps import Comparer
 from trackwatch.recordings.periods import describe_time
-from trackwatch.recordings.read import NEARLY_EMPTY, channel_groups, read_pieces, survey
+from trackwatch.recordings.read import NEARLY_EMPTY, channel_groups, read_pieces, rows_since, survey
 from trackwatch.recordings.recording import Recording
 from trackwatch.recordings.sampling import Cadence
 from trackwatch.recordings.settings import ReadSettings
-from trackwatch.recordings.stretches import (
-    cadence_of,
-    interleaves_sensors,
-    oldest_first,
-    split_at_gaps,
-)
+from trackwatch.recordings.stretches import cadence_of, oldest_first, split_at_gaps
 
 NO_PASSAGE = "no passage found"
 NO_RATE = "no time column, so the sample rate is unknown. Set track.sample_rate_hz in config.yaml."
 
+_OTHER_VALUES = (
+    " with other values under the same channel names, so that time is left out of this file. If "
+    "two instruments wrote them, give each channel a name of its own in a header row; if one did, "
+    "check its clock."
+)
 _ROUNDING_S = 1e-5  # Of a Unix time that went through JSON and arithmetic.
 _CONTEXT_S = 70.0  # Shows whether a train at the interval's edge had come before it.
 _LONGEST_STEP_S = 0.6
@@ -38,7 +41,7 @@ _NAMES_SHOWN = 5
 def read_passages(
     root: Path, listing: Listing, settings: ReadSettings, channels: Iterable[str] | None = None
 ) -> Iterator[Finding]:
-    """Find the passages that start in a listing's interval, and say what had none.
+    """Find the passages that arrive in a listing's interval, and say what had none.
 
     Dated files that adjoin or overlap are joined. Memory does not grow with their length. A file
     that cannot be read gives a `Skip`, and the others are read all the same.
@@ -58,7 +61,9 @@ class _Reader:
         self._spellings: dict[str, str] = {}
         self._touched: set[str] = set()
         self._searched: dict[str, None] = {}
-        self._dated = Joiner(dated=True, touched=self._touched)
+        self._dated = Joiner(dated=True, touched=self._touched, compare=Comparer(root, settings))
+        self._boundaries = Boundary(self._start_s), Boundary(self._end_s)
+        self._undecided: list[Passages] = []
 
     def read(self) -> Iterator[Finding]:
         for file in self._files:
@@ -78,6 +83,9 @@ class _Reader:
             if any(seam.gap_s < 0 for seam in seams):
                 self._touched.add(file)  # Its passages may have been counted from another file.
         yield from self._owned(self._dated.finish(), [])
+        for batch in self._undecided:
+            if items := tuple(p for p in batch.items if self._owns(p, batch.rate_hz)):
+                yield replace(batch, items=items)
         for file in self._searched:
             if file not in self._touched:
                 yield Skip(file, NO_PASSAGE)
@@ -89,6 +97,8 @@ class _Reader:
         pieces = read_pieces(path, self._settings, channels, self._rows_needed(path))
         for number, piece in enumerate(map(oldest_first, pieces)):
             time_s, cadence = _timing(piece, cadence)
+            if not number and may_stack_sensors(piece):
+                _refuse_stacked(path, read_pieces(path, self._settings, channels))
             if not piece.dated or self._start_s <= time_s[0] < self._end_s:
                 notes += piece.notes + (() if number else _columns_left_out(piece))
             else:
@@ -96,10 +106,12 @@ class _Reader:
             if piece.dated and time_s.max() < self._start_s - _CONTEXT_S:
                 continue
             areas = [self._spellings.setdefault(channel_key(name), name) for name in piece.channels]
+            for boundary in self._boundaries if piece.dated else ():
+                boundary.watch(file, areas, time_s, piece.values)
             for stretch in split_at_gaps(file, piece.values, time_s, cadence):
                 yield from (self._dated if piece.dated else undated).add(areas, stretch)
             past_end = piece.dated and time_s[-1] > self._end_s + _CONTEXT_S
-            if past_end and (yield from self._dated.settle(areas, self._end_s)):
+            if past_end and (yield from self._dated.settle(areas, self._end_s + LEEWAY_S)):
                 return
         if all_owned:
             self._searched[file] = None
@@ -109,12 +121,10 @@ class _Reader:
         if not self._before_interval:
             return None
         found = survey(path, self._settings)
-        if not (found.dated and found.start_s and found.end_s and found.rate_hz):
+        if not (found.dated and found.start_s):
             return None
         self._before_interval = found.start_s < self._start_s
-        if not self._before_interval:
-            return None
-        return round((max(0, found.end_s - self._start_s) + _CONTEXT_S) * found.rate_hz * 1.01) + 2
+        return rows_since(found, self._start_s - _CONTEXT_S) if self._before_interval else None
 
     def _owned(
         self, found: Iterable[Passages | Silence | Seam], seams: list[Seam]
@@ -128,22 +138,42 @@ class _Reader:
             elif not item.dated:
                 yield item
             elif isinstance(item, Passages):
-                if items := tuple(p for p in item.items if start_s <= p.start_s < end_s):
-                    yield replace(item, items=items)
+                yield from self._owned_passages(item)
             else:
                 first_s = max(item.start_s, start_s + _ROUNDING_S)
                 last_s = min(item.end_s, end_s + _ROUNDING_S)
                 if last_s - first_s > 2 * _ROUNDING_S:
                     yield replace(item, start_s=first_s, end_s=last_s)
 
+    def _owned_passages(self, batch: Passages) -> Iterator[Passages]:
+        """Those near a boundary are put by until every file has been read."""
+        start, end = self._boundaries
+        owned, undecided = [], []
+        for passage in batch.items:
+            time_s = arrival_s(passage, batch.rate_hz)
+            if start.is_near(time_s) or end.is_near(time_s):
+                undecided.append(replace(passage, samples=passage.samples.copy()))
+            elif self._start_s <= time_s < self._end_s:
+                owned.append(passage)
+        if undecided:
+            self._undecided.append(replace(batch, items=tuple(undecided)))
+        if owned:
+            yield replace(batch, items=tuple(owned))
+
+    def _owns(self, passage: Passage, rate_hz: float) -> bool:
+        start, end = self._boundaries
+        time_s = arrival_s(passage, rate_hz)
+        return not start.is_after(passage.area, time_s) and end.is_after(passage.area, time_s)
+
     def _describe_seams(self, seams: Sequence[Seam]) -> Iterator[str]:
-        overlaps_s: dict[str, float] = defaultdict(float)
+        overlaps_s: dict[tuple[str, bool], float] = defaultdict(float)
         for seam in seams:
             if seam.gap_s < 0:
-                overlaps_s[seam.previous_file] -= seam.gap_s
-        for other, length_s in overlaps_s.items():
+                overlaps_s[seam.previous_file, seam.differs] -= seam.gap_s
+        for (other, differs), length_s in overlaps_s.items():
             earlier = "earlier rows" if other == seams[0].file else other
-            yield f"overlaps {earlier} by {length_s:.6g} s; that time is counted once, from there"
+            outcome = _OTHER_VALUES if differs else "; that time is counted once, from there"
+            yield f"overlaps {earlier} by {length_s:.6g} s{outcome}"
         if gaps := [seam for seam in seams if seam.gap_s > 0]:
             first = describe_time(
                 gaps[0].at_s - gaps[0].gap_s, gaps[0].dated, self._settings.timezone
@@ -171,6 +201,16 @@ def _timing(piece: Recording, before: Cadence | None) -> tuple[Floats, Cadence]:
             "in seconds, set track.time_unit in config.yaml.",
         )
     return piece.time_s, cadence
+
+
+def _refuse_stacked(path: Path, pieces: Iterable[Recording]) -> None:
+    if label := stacking_label(pieces):
+        raise FileError(
+            path,
+            f"its time starts again where {label!r} changes, so it seems to hold one sensor after "
+            "another. Save it with a column for each sensor. If that column tells records of the "
+            "same sensors apart, name it 'record'.",
+        )
 
 
 def _columns_left_out(piece: Recording) -> tuple[str, ...]:

@@ -92,6 +92,13 @@ def survey(path: Path, settings: ReadSettings) -> Survey:
     return found
 
 
+def rows_since(found: Survey, time_s: float) -> int | None:
+    """A `last_rows` that reaches back to a Unix time. None if the file does not tell."""
+    if not (found.dated and found.end_s and found.rate_hz):
+        return None
+    return round(max(0, found.end_s - time_s) * found.rate_hz * 1.01) + 2
+
+
 def _survey(request: Request) -> Survey | None:
     """None if rows were passed over that could change the answer."""
     times: list[float] = []

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-import numpy as np
-
 from trackwatch.arrays import Floats
 from trackwatch.recordings.recording import Recording
 from trackwatch.recordings.sampling import Cadence, find_cadence
@@ -57,17 +55,6 @@ def cadence_of(time_s: Floats, before: Cadence | None) -> Cadence | None:
     if before and len(time_s) < _ROWS_FOR_A_RATE:
         return replace(before, breaks=before.breaks[:0])
     return find_cadence(time_s)
-
-
-def interleaves_sensors(piece: Recording) -> bool:
-    """Whether rows at one time take turns between sensors, as a label or a number shows."""
-    time_s = piece.time_s
-    if time_s is None or len(time_s) < _ROWS_FOR_A_RATE or time_s[0] != time_s[1]:
-        return False
-    period = int(np.argmax(time_s != time_s[0]))
-    columns = [*piece.texts.values(), *piece.values]
-    heads = (column[: 16 * period].tolist() for column in columns)
-    return any(len(set(head)) == period > 1 and head[period:] == head[:-period] for head in heads)
 
 
 def oldest_first(piece: Recording) -> Recording:
