@@ -7,7 +7,13 @@ from pathlib import Path
 from trackwatch.config import Config, load_config
 from trackwatch.planning.demo import simulate_demo
 from trackwatch.planning.outcome import stamp_outcome, summarise
-from trackwatch.planning.resources import megabytes_for, memory_mb, minutes_for, runtime_min
+from trackwatch.planning.resources import (
+    KEEP_FREED_MEMORY,
+    megabytes_for,
+    memory_mb,
+    minutes_for,
+    runtime_min,
+)
 from trackwatch.planning.run import CONFIG_VARIABLE, PIPELINE, Run, shown_plainly
 from trackwatch.planning.tidy import MONTH, remove_vanished_months, settle_history
 
@@ -32,6 +38,9 @@ CONFIG = RUN.plan("config", Config, lambda run: run.config)
 RESULTS, WORK, LOGS = RUN.results, RUN.work, RUN.logs
 ENVIRONMENT = str(PIPELINE / "environment.yml")
 FIRST = 1000  # The priority of a job that is long, or that a long chain of jobs waits for.
+
+# Jobs inherit this.
+os.environ.setdefault("GLIBC_TUNABLES", KEEP_FREED_MEMORY)
 
 # Each study's rule file fills in its own.
 CHAINS = {}

@@ -25,7 +25,7 @@ rule draw_passages:
     threads: 1
     resources:
         mem_mb=lambda _, attempt: megabytes_for(1500, attempt),
-        runtime=lambda _, attempt: minutes_for(900, attempt),
+        runtime=lambda _, attempt: minutes_for(300, attempt),
     params:
         # The plan is no input, because most changes to it leave the draw as it is.
         plan=WORK / "plans/paper.json",

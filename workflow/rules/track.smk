@@ -53,7 +53,7 @@ rule identify_trains:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory_mb(0.2),
+        mem_mb=memory_mb(0.1),
         runtime=runtime_min(0.01),
     params:
         settings=CONFIG.track,
@@ -120,7 +120,7 @@ rule judge_line:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory_mb(5),
+        mem_mb=memory_mb(0.3),
         runtime=runtime_min(0.2),
     params:
         settings=CONFIG.track,

@@ -10,6 +10,9 @@ _START_MINUTES = 5
 # in the queue, and a job that asks for more than its partition allows never starts.
 _SLOWER = 3
 
+KEEP_FREED_MEMORY = f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**27}"
+"""Makes glibc reuse freed arrays. Getting fresh pages for each costs a job a fifth of its time."""
+
 Resource = Callable[[Any, Any, int], int]
 
 
