@@ -142,3 +142,13 @@ def test_a_row_with_a_wild_date_is_left_out(read, wild_s):
     recording = read("time", [wild_s, *(START.timestamp() + np.arange(30))])
     assert recording.time_s[0] == START.timestamp()
     assert recording.notes == ("left out 1 row(s) with no readable time",)
+
+
+@pytest.mark.parametrize(
+    "odd", ["2026-03-14 22:59:59.5Z", "2026-03-14 23:59:59,5", "2026-03-14 23"]
+)
+def test_one_odd_cell_among_iso_times_is_never_misread(odd, read):
+    cells = [f"2026-03-14 23:59:{second}.5" for second in range(40, 59)]
+    time_s = read("time", [*cells, odd], timezone="Europe/Oslo").time_s
+    expected = START.timestamp() + np.arange(-17.5, 2)
+    np.testing.assert_array_equal(time_s, expected[: 19 if odd.endswith("23") else 20])

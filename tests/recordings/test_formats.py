@@ -12,6 +12,7 @@ from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 from trackwatch.errors import FileError
+from trackwatch.recordings.formats import text as text_format
 from trackwatch.recordings.read import read_recording
 from trackwatch.recordings.settings import ReadSettings
 
@@ -37,6 +38,23 @@ def test_spurious_and_lost_peaks_do_not_shift_the_gratings(tmp_path, enlight):
     assert recording.channels == ("1.1", "1.2", "2.1")
     np.testing.assert_allclose(recording.values, [strain, [0] * 200, [0] * 200], atol=0.01)
     np.testing.assert_allclose(recording.time_s - MARCH_S * enlight, np.arange(200) / 50, atol=1e-6)
+
+
+def test_a_long_peak_log_may_grow_wider_and_swap_a_peak_for_a_spurious_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_format, "_BLOCK_CHARS", 0)
+    peaks = [[1530, 1531] for _ in range(12_000)]
+    peaks[6000] = [1500 + n for n in range(20)] + [1530, 1531]
+    peaks[9000] = [1530, 1530.4]
+    lines = [
+        f"{row / 100}\t{len(found)}\t0\t" + "\t".join(f"{peak:.4f}" for peak in found)
+        for row, found in enumerate(peaks)
+    ]
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    recording = read_recording(tmp_path / "a.txt", SETTINGS)
+    expected = np.zeros((2, 12_000))
+    expected[1, 9000] = np.nan
+    np.testing.assert_array_equal(recording.values, expected)
+    assert recording.notes == ("left out peaks that belong to no grating",)
 
 
 def test_dashlink_rates_share_the_fastest_grid_and_the_recorded_date(tmp_path):

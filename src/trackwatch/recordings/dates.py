@@ -23,6 +23,7 @@ _DATE = re.compile(
 )
 _CLOCK = re.compile(r"(?:^|[ t_,]+)(\d\d?):(\d\d)(?::(\d\d))?\s*(?:([ap])\.?m\.?)?\s*(.*)$")
 _OFFSET = re.compile(r"(?:z|utc|gmt)?(?:([+-])(\d\d?):?(\d\d)?)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(Z|[+-]\d\d:?\d\d)?")
 _COMPACT_CLOCK = re.compile(r"(?<=\d{8}[t_ ])(\d\d)(\d\d)(\d\d)")
 _FRACTION = r"(\d:\d\d:\d\d|\d{8}[T_ ]\d{6})[.,:](\d+)"
 _WITH_FRACTION = r"^(?P<whole>[^:]*:\d\d:\d\d)[.,:](?P<part>\d+)(?P<rest>(?:\D.*)?)$"
@@ -105,7 +106,10 @@ class DateReader:
         """Seconds since 1970 on the writer's clock, and that clock's offset from UTC.
 
         Either is NaN where the cell does not give it. A bare time of day counts from midnight.
+        A clock with a stated offset may be given as the same moment in UTC.
         """
+        if (times := _read_iso(cells)) is not None:
+            return times
         seconds, which, fraction = _distinct_seconds(cells)
         stamps = [read_stamp(cell) for cell in seconds]
         if self._day_first is None:
@@ -132,6 +136,24 @@ class DateReader:
             self._day_first = fits[0]
         day = readings[0 if self._day_first else 1]
         return (day - _EPOCH.date()).total_seconds() if day else np.nan
+
+
+def _read_iso(cells: Array) -> tuple[Floats, Floats] | None:
+    """Arrow reads a column that is ISO 8601 throughout, and all with offsets or all without."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if not (len(cells) and (first := _ISO.fullmatch(cells[0]))):
+        return None
+    text = pa.array(cells, pa.string())
+    if pc.min(pc.binary_length(text)).as_py() < len("2026-03-14T10:00:00"):
+        return None  # Arrow would take a cell that is cut off for a whole hour.
+    try:
+        moments = text.cast(pa.timestamp("ns", first[1] and "UTC"))
+    except pa.ArrowInvalid:
+        return None
+    seconds, nanoseconds = np.divmod(moments.cast(pa.int64()).to_numpy(), 10**9)
+    return seconds + nanoseconds / 1e9, np.full(len(cells), 0.0 if first[1] else np.nan)
 
 
 def _distinct_seconds(cells: Array) -> tuple[list[str], Array, Floats]:

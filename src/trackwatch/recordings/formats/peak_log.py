@@ -1,11 +1,11 @@
 """Peak logs of grating interrogators: a time, a count for each port, then that many wavelengths."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from trackwatch.arrays import Array, Floats, Ints
+from trackwatch.arrays import Array, Bools, Floats, Ints
 from trackwatch.recordings.contract import Table
 from trackwatch.recordings.numerals import to_numbers
 
@@ -32,29 +32,60 @@ class PeakLog:
         time, *rest = raw.columns
         numbers = np.array([self._numbers(column) for column in rest])
         counts, peaks_nm = numbers[: self._n_ports], numbers[self._n_ports :]
-        present = ~np.isnan(peaks_nm)
-        whole = counts.sum(axis=0) == present.sum(axis=0)
+        if not self._gratings_nm:
+            judged = slice(None, None, len(time) // _ROWS_JUDGED + 1)
+            self._gratings_nm = [
+                _find_gratings(port_nm, len(time[judged]))
+                for _, port_nm in _by_port(counts[:, judged], peaks_nm[:, judged])
+            ]
+        gratings_nm = np.concatenate(self._gratings_nm)[:, None]
+        if (lacking := len(gratings_nm) - len(peaks_nm)) > 0:
+            peaks_nm = np.pad(peaks_nm, ((0, lacking), (0, 0)), constant_values=np.nan)
+        # In most rows each grating has its peak in its place. Only the others need sorting out.
+        shifts_nm = peaks_nm[: len(gratings_nm)] - gratings_nm
+        odd = np.flatnonzero(~self._in_place(counts, peaks_nm, shifts_nm))
         notes = list(raw.notes)
-        if not whole.all():
-            notes.append(f"left out {np.sum(~whole)} row(s) whose peaks and counts disagree")
-        ends = np.cumsum(counts, axis=0)
-        place = np.arange(len(peaks_nm))[:, None]
-        names, strains = ["time"], []
-        for port, (count, end) in enumerate(zip(counts, ends, strict=True)):
-            found = np.flatnonzero(
-                (end - count <= place) & (place < end) & whole if count.any() else []
-            )
-            rows, port_nm = found % len(time), peaks_nm.ravel()[found]
-            if port == len(self._gratings_nm):
-                self._gratings_nm.append(_find_gratings(rows, port_nm, len(time)))
-            if len(gratings_nm := self._gratings_nm[port]):
-                names += [f"{port + 1}.{number + 1}" for number in range(len(gratings_nm))]
-                shifts_nm = _nearest_shifts(rows, port_nm, len(time), gratings_nm)
-                shifts_nm *= 1e6 / STRAIN_SENSITIVITY / gratings_nm[:, None]
-                strains += list(shifts_nm)
-        if np.count_nonzero(present) > sum(np.count_nonzero(~np.isnan(row)) for row in strains):
+        if len(odd):
+            shifts_nm[:, odd] = self._sort_out(counts[:, odd], peaks_nm[:, odd], notes)
+        shifts_nm *= 1e6 / STRAIN_SENSITIVITY / gratings_nm
+        names = [
+            f"{port + 1}.{number + 1}"
+            for port, port_nm in enumerate(self._gratings_nm)
+            for number in range(len(port_nm))
+        ]
+        return Table(
+            ["time", *names],
+            [time, *shifts_nm],
+            matrix=shifts_nm,
+            decimal=self.decimal,
+            notes=tuple(notes),
+        )
+
+    def _in_place(self, counts: Floats, peaks_nm: Floats, shifts_nm: Floats) -> Bools:
+        """The rows with one peak for each grating, each nearer to its own than to any other."""
+        spacing_nm = min(np.diff(port).min(initial=np.inf) for port in self._gratings_nm)
+        in_place: Bools = (
+            (counts == [[len(port)] for port in self._gratings_nm]).all(axis=0)
+            & (np.abs(shifts_nm) < min(_REACH_NM, spacing_nm / 2)).all(axis=0)
+            & np.isnan(peaks_nm[len(shifts_nm) :]).all(axis=0)
+        )
+        return in_place
+
+    def _sort_out(self, counts: Floats, peaks_nm: Floats, notes: list[str]) -> Floats:
+        """The shift of each grating, in rows with lost or spurious peaks."""
+        shifts_nm = np.concatenate(
+            [
+                _nearest_shifts(rows, port_nm, counts.shape[1], gratings_nm)
+                for (rows, port_nm), gratings_nm in zip(
+                    _by_port(counts, peaks_nm), self._gratings_nm, strict=True
+                )
+            ]
+        )
+        if n_broken := np.count_nonzero(~_is_whole(counts, peaks_nm)):
+            notes.append(f"left out {n_broken} row(s) whose peaks and counts disagree")
+        if np.count_nonzero(~np.isnan(peaks_nm)) > np.count_nonzero(~np.isnan(shifts_nm)):
             notes.append("left out peaks that belong to no grating")
-        return Table(names, [time, *strains], decimal=self.decimal, notes=tuple(notes))
+        return shifts_nm
 
     def _numbers(self, column: Array) -> Array:
         return to_numbers(column, self.decimal)[0] if column.dtype == object else column
@@ -77,15 +108,29 @@ def _match(line: str) -> re.Match[str] | None:
     return row if sum(map(int, row[2].split(row[1])[:-1])) == n_peaks else None
 
 
-def _find_gratings(rows: Ints, peaks_nm: Floats, n_rows: int) -> Floats:
+def _is_whole(counts: Floats, peaks_nm: Floats) -> Bools:
+    whole: Bools = counts.sum(axis=0) == np.count_nonzero(~np.isnan(peaks_nm), axis=0)
+    return whole
+
+
+def _by_port(counts: Floats, peaks_nm: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """The row and the wavelength of each of a port's peaks, in the rows that are whole."""
+    whole, place = _is_whole(counts, peaks_nm), np.arange(len(peaks_nm))[:, None]
+    for count, end in zip(counts, np.cumsum(counts, axis=0), strict=True):
+        found = np.flatnonzero(
+            (end - count <= place) & (place < end) & whole if count.any() else []
+        )
+        yield found % len(whole), peaks_nm.take(found)
+
+
+def _find_gratings(peaks_nm: Floats, n_rows: int) -> Floats:
     """A grating shows at nearly one wavelength in most rows; spurious peaks wander."""
-    stride = n_rows // _ROWS_JUDGED + 1
-    left_nm = np.sort(peaks_nm[rows % stride == 0])
+    left_nm = np.sort(peaks_nm)
     centres_nm = []
     while len(left_nm):
         ends = np.searchsorted(left_nm, left_nm + 2 * _STEADY_NM)
         start = int(np.argmax(ends - np.arange(len(left_nm))))
-        if 2 * (ends[start] - start) * stride <= n_rows:
+        if 2 * (ends[start] - start) <= n_rows:
             break
         centres_nm.append(np.median(left_nm[start : ends[start]]))
         left_nm = left_nm[np.abs(left_nm - centres_nm[-1]) > 2 * _STEADY_NM]
@@ -94,6 +139,8 @@ def _find_gratings(rows: Ints, peaks_nm: Floats, n_rows: int) -> Floats:
 
 def _nearest_shifts(rows: Ints, peaks_nm: Floats, n_rows: int, gratings_nm: Floats) -> Floats:
     """For each grating and row, how far off the nearest peak is. NaN if none is within reach."""
+    if not len(gratings_nm):
+        return np.empty((0, n_rows))
     grating = np.searchsorted((gratings_nm[1:] + gratings_nm[:-1]) / 2, peaks_nm)
     shift_nm = peaks_nm - gratings_nm[grating]
     distance_nm, cell = np.abs(shift_nm), grating * n_rows + rows

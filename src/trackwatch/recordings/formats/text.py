@@ -20,7 +20,7 @@ _TOO_FEW_NAMES = (
     "commas, save it with semicolons or tabs between the fields."
 )
 _HEAD_CHARS = 1 << 16
-_BLOCK_CHARS = 1 << 21
+_BLOCK_CHARS = 1 << 22
 _BLOCK_LINES = 2000
 _LARGEST_BLOCK_CHARS = 1 << 25
 
@@ -56,10 +56,24 @@ def read(request: Request) -> Iterator[Table]:
 def _read_peaks(
     file: TextFile, body: str, log: peak_log.PeakLog, request: Request
 ) -> Iterator[Table]:
-    for text in _blocks(file, body):
-        width = max(map(str.count, text.split("\n"), repeat(log.delimiter))) + 1
+    def parse(text: str, width: int) -> Table:
         check_size(request.path, width, peak_log.MAX_FIELDS, "peaks in a row")
-        yield log.strains(parse_lines(text, Layout([""] * width, log.delimiter, log.decimal)))
+        return parse_lines(text, Layout([""] * width, log.delimiter, log.decimal))
+
+    # Counting fields takes half as long as parsing them, so a block is first tried at the width
+    # of those before. One freak row does not widen them all.
+    width = _widest(body, log.delimiter)
+    widest_kept = min(2 * width, peak_log.MAX_FIELDS)
+    for text in _blocks(file, body):
+        table = parse(text, min(width, widest_kept))
+        if table.notes:
+            width = _widest(text, log.delimiter)
+            table = parse(text, width)
+        yield log.strains(table)
+
+
+def _widest(text: str, delimiter: str) -> int:
+    return max(map(str.count, text.split("\n"), repeat(delimiter))) + 1
 
 
 def _blocks(file: TextFile, head: str) -> Iterator[str]:
