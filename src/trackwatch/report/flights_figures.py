@@ -203,5 +203,7 @@ def _panels(figure: Figure, count: int) -> list[Axes]:
 def _legend(figure: Figure, clusters: Sequence[int | str]) -> None:
     lines = [Line2D([], [], color=colour(int(c)), lw=4, label=f"cluster {c}") for c in clusters]
     figure.legend(
-        handles=lines, loc="outside lower center", ncols=min(len(lines), int(figure.get_figwidth()))
+        handles=lines,
+        loc="outside lower center",
+        ncols=min(len(lines), int(0.8 * figure.get_figwidth())),
     )
