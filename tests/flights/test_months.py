@@ -100,11 +100,11 @@ def test_a_late_replaced_or_removed_file_changes_its_month_and_no_earlier_one(st
 def test_a_deleted_table_makes_the_planner_ask_for_it_again(study):
     study.write_long(study.month(1, 5), "1")
     study.run()
-    stamp = study.folder / "results/work/stamps/flights/publish_flights.json"
-    planned_ns = stamp.stat().st_mtime_ns
+    stamp = study.folder / "results/work/stamps/flights/tables.json"
+    planned = stamp.read_text()
     (study.folder / "results/flights/2025-01/flights.csv").unlink()
     study.run()
-    assert stamp.stat().st_mtime_ns > planned_ns
+    assert stamp.read_text() != planned
 
 
 def test_an_archived_month_is_scored_again_but_never_against_another_anchor(study):

@@ -64,6 +64,7 @@ rule publish_flights:
     """Bring each month's flights.csv up to date, and gather all months for the report."""
     input:
         RUN.stamp_path("flights/publish_flights"),
+        RUN.stamp_path("flights/tables"),
         verdicts=expand(rules.score_flights.output.verdicts, month=FLEET.months),
         summaries=expand(rules.score_flights.output.summary, month=FLEET.months),
     output:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from time import time_ns
 
 from trackwatch.errors import FileError
 from trackwatch.feedback import Verdict, read_feedback
@@ -43,14 +44,16 @@ def plan_flights(run: Run) -> Chain:
     for name, month in chain.months.items():
         run.stamp(f"flights/{name}", previous=month.previous, shards=month.shards)
     _stamp_feedback(run, chain, index, settings)
-    stamp = run.stamp(
+    run.stamp(
         "flights/publish_flights",
         code=run.code("publish_flights"),
         settings=settings_facts(settings),
         months=list(chain.months),
     )
-    if not all((run.results / "flights" / name / "flights.csv").is_file() for name in chain.months):
-        stamp.touch()  # Snakemake does not know these tables, so it would not miss one.
+    # Snakemake does not know the months' tables, so it would not miss one.
+    tables = [run.results / "flights" / name / "flights.csv" for name in chain.months]
+    if not all(path.is_file() for path in [*tables, run.stamp_path("flights/tables")]):
+        run.stamp("flights/tables", missed_ns=time_ns())
     return chain
 
 
