@@ -1,8 +1,11 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +43,20 @@ class Project:
         assert done.returncode == status, done.stdout
         assert "Traceback" not in done.stdout, done.stdout
         return done.stdout
+
+    @contextmanager
+    def killed_at(self, log):
+        """Run until a job starts its `log`, hold everything still, and then kill it all."""
+        run = subprocess.Popen(self.command(), stderr=subprocess.DEVNULL, start_new_session=True)
+        try:
+            while not any(self.results.glob(f"logs/{log}")):
+                assert run.poll() is None
+                time.sleep(0.01)
+            os.killpg(run.pid, signal.SIGSTOP)
+            yield
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)
+            run.wait()
 
     def pending(self, *options, **environment):
         """The months for which each rule would run."""

@@ -15,10 +15,14 @@ def grown_fleet(grow):
     return grow("flights:\n  recordings: raw {1}\n  min_flights: 50\n", write, FEB)
 
 
-def test_a_new_month_runs_only_its_own_jobs_and_equals_a_run_from_scratch(grown_fleet, tmp_path):
+def test_a_new_month_runs_only_its_own_jobs_and_equals_a_killed_and_resumed_run(
+    grown_fleet, tmp_path
+):
     assert f"score_flights {FEB}" in grown_fleet.said
     assert f"_flights {JAN}" not in grown_fleet.said
     scratch = grown_fleet.copy_to(tmp_path, "results", ".snakemake")
+    with scratch.killed_at(f"score_flights/{FEB}*"):
+        assert not (scratch.results / "report.html").exists()
     scratch.run()
     assert len(scratch.tables()) == 3
     assert scratch.tables() == grown_fleet.tables()

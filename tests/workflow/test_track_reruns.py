@@ -1,9 +1,6 @@
 import os
 import re
 import shutil
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -34,18 +31,10 @@ def test_a_new_month_runs_only_its_own_jobs_and_the_report(grown_line):
 
 def test_a_killed_run_resumes_to_what_month_by_month_gave(grown_line, tmp_path):
     scratch = grown_line.copy_to(tmp_path, "results", ".snakemake")
-    for log in (f"cut_passages/{FEB}*", f"score_areas/{FEB}*"):
-        run = subprocess.Popen(scratch.command(), stderr=subprocess.DEVNULL, start_new_session=True)
-        try:
-            while not any(scratch.results.glob(f"logs/{log}")):
-                assert run.poll() is None
-                time.sleep(0.01)
-            os.killpg(run.pid, signal.SIGSTOP)
-            if log.startswith("cut"):
-                assert "another run is using this folder" in scratch.run(status=1)
-        finally:
-            os.killpg(run.pid, signal.SIGKILL)
-            run.wait()
+    with scratch.killed_at(f"cut_passages/{FEB}*"):
+        assert "another run is using this folder" in scratch.run(status=1)
+    with scratch.killed_at(f"score_areas/{FEB}*"):
+        pass
     assert not (scratch.results / "report.html").exists()
     scratch.run()
     assert len(scratch.tables()) == 13
