@@ -75,6 +75,14 @@ def write_peak_log(frame, path):
     table.to_csv(path, sep="\t", header=False, index=False, float_format="%.5f")
 
 
+def write_spoilt_peak_log(frame, path):
+    """One row in ten has a spurious peak before the others."""
+    write_peak_log(frame, path)
+    lines = path.read_text().splitlines()
+    lines[5::10] = [line.replace("\t16\t0\t0\t0", "\t17\t0\t0\t0\t1510.1") for line in lines[5::10]]
+    path.write_text("\n".join(lines) + "\n")
+
+
 def write_csv(frame, path):
     frame.to_csv(path, index=False)
 
@@ -85,6 +93,12 @@ FORMATS = {
     "CSV, gzipped": (".csv.gz", 100_000, write_csv, pd.read_csv),
     "CSV, ISO times": (".csv", 300_000, write_iso, lambda p: pd.read_csv(p, parse_dates=["time"])),
     "Peak log": (".txt", 100_000, write_peak_log, lambda p: pd.read_csv(p, sep="\t", header=None)),
+    "Peak log, spurious peaks": (
+        ".txt",
+        100_000,
+        write_spoilt_peak_log,
+        lambda path: pd.read_csv(path, sep="\t", names=range(22)),
+    ),
     "Parquet": (
         ".parquet",
         1_000_000,

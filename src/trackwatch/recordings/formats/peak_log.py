@@ -16,7 +16,7 @@ STRAIN_SENSITIVITY = 0.78
 _ROW = re.compile(r"[^\t;]+?([\t;,])((?:\d{1,3}\1)+)((?:1[2-6]\d\d([.,])\d+\1?)+)\s*")
 _REACH_NM = 2.0  # About 1,700 microstrain. A peak further from every grating is spurious.
 _STEADY_NM = 0.1
-_ROWS_JUDGED = 2000
+_ROWS_JUDGED = 500
 
 
 class PeakLog:

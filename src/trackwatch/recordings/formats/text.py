@@ -20,7 +20,7 @@ _TOO_FEW_NAMES = (
     "commas, save it with semicolons or tabs between the fields."
 )
 _HEAD_CHARS = 1 << 16
-_BLOCK_CHARS = 1 << 22
+_BLOCK_CHARS = 3 << 20
 _BLOCK_LINES = 2000
 _LARGEST_BLOCK_CHARS = 1 << 25
 
