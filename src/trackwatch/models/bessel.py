@@ -29,7 +29,11 @@ def log_bessel_k(order: Floats, x: Floats) -> Floats:
     t_squared = (v / radius) ** 2
     series = np.zeros_like(z)
     for polynomial in reversed(_DEBYE):
-        series = -(series + np.polyval(polynomial, t_squared)) / radius
+        term = polynomial[0] * t_squared  # Horner's rule, in place unlike `np.polyval`.
+        for coefficient in polynomial[1:-1]:
+            term += coefficient
+            term *= t_squared
+        series = (-polynomial[-1] - term - series) / radius
     high = (
         v * np.log((v + radius) / z) - radius + np.log((1 + series) * np.sqrt(np.pi / 2 / radius))
     )

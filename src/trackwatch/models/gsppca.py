@@ -82,7 +82,8 @@ class GloballySparsePCA(SparsePCABase):
         support = np.zeros(n_columns, dtype=bool)
         support[self.ranking_[: path.sizes[path.log_evidence.argmax()]]] = True
 
-        variances, axes = scatter.principal_axes(self.n_components_, among=support)
+        if not support.all() or n_latent < self.n_components_:
+            variances, axes = scatter.principal_axes(self.n_components_, among=support)
         self.explained_variance_ = variances * n_rows / (n_rows - 1)
         self._keep(support, axes)
         return self

@@ -20,7 +20,8 @@ _BINS_PER_UNIT = 8
 _LEAST_ENERGY = 1e-12
 # Work on as many values at a time as stay in the processor's cache.
 _BLOCK_VALUES = 2**16
-_BLOCK_NODES = 2**13
+_BLOCK_NODES = 2**15
+_TALLIES = 2**2
 # Newton's method converges quadratically, so after a step this small the error is about 1e-6.
 _LAST_STEP = 1e-3
 _MOST_STEPS = 100
@@ -42,9 +43,9 @@ def evidence_path(
     """Evaluate each size. `columns` is centred, with shape (n_columns, n_rows)."""
     least = _LEAST_ENERGY * noise_variance
     # A row that equals the column means would have infinite evidence, and says nothing.
-    informative = np.einsum("kn,kn->n", columns, columns) > least
-    if not informative.all():
-        columns = columns[:, informative]
+    faint = np.flatnonzero(columns[ranking[0]] ** 2 <= least)
+    if len(blank := faint[(columns[:, faint] ** 2).sum(axis=0) <= least]):
+        columns = np.delete(columns, blank, axis=1)
     n_columns, n_rows = columns.shape
     sizes = np.arange(n_components + 1, n_columns + 1)
 
@@ -80,25 +81,34 @@ def _log_energies(
         for energy in block:  # Several times faster than cumsum along this axis.
             energy += running
             running = energy
-        yield np.log(block)
+        running = running.copy()
+        yield np.log(block, out=block)
 
 
 def _quadrature(values: Floats) -> tuple[Ints, Floats, Floats]:
     """Nodes and weights that stand in for each row of `values`, and how many each row has."""
     lowest = values.min(axis=1)
     values -= lowest[:, None]
-    bins = (values * _BINS_PER_UNIT).astype(np.intp)
-    width = bins.max() + 1
+    values *= _BINS_PER_UNIT
+    width = int(values.max()) + 1
+    n_bins = width * len(values)
+    bins = values.astype(np.intp)
     bins += width * np.arange(len(bins))[:, None]
+    # Neighbours often share a bin. With tallies to take turns on, no sum waits for the last.
+    bins += n_bins * (np.arange(bins.shape[1]) & (_TALLIES - 1))
     bins, values = bins.ravel(), values.ravel()
+    tallies = np.zeros((3, _TALLIES * n_bins))
+    np.add.at(tallies[0], bins, 1.0)
+    np.add.at(tallies[1], bins, values)
+    np.add.at(tallies[2], bins, np.square(values, out=values))
 
-    members = np.bincount(bins)
-    filled = np.flatnonzero(members)
-    members, row = members[filled], filled // width
-    mean = np.bincount(bins, values)[filled] / members
-    variance = np.bincount(bins, values * values)[filled] / members - mean**2
+    sums = tallies.reshape(3, _TALLIES, n_bins).sum(axis=1)
+    filled = np.flatnonzero(sums[0])
+    members, row = sums[0, filled], filled // width
+    mean = sums[1, filled] / members
+    variance = sums[2, filled] / members - mean**2
     deviation = np.sqrt(np.maximum(variance, 0))
-    nodes = (lowest[row] + mean)[:, None] + deviation[:, None] * [-1, 1]
+    nodes = (lowest[row] + np.array([mean - deviation, mean + deviation]) / _BINS_PER_UNIT).T
     return 2 * np.bincount(row), nodes.ravel(), np.repeat(members / 2, 2)
 
 
