@@ -15,9 +15,7 @@ def grown_fleet(grow):
     return grow("flights:\n  recordings: raw {1}\n  min_flights: 50\n", write, FEB)
 
 
-def test_a_new_month_runs_only_its_own_jobs_and_equals_a_killed_and_resumed_run(
-    grown_fleet, tmp_path
-):
+def test_a_new_month_runs_only_its_own_jobs_and_equals_a_resumed_run(grown_fleet, tmp_path):
     assert f"score_flights {FEB}" in grown_fleet.said
     assert f"_flights {JAN}" not in grown_fleet.said
     scratch = grown_fleet.copy_to(tmp_path, "results", ".snakemake")
