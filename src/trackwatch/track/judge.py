@@ -21,7 +21,7 @@ from trackwatch.track.outcomes import STATUSES, Outcome
 from trackwatch.track.results import Calendar, write_passages, write_trains, write_verdicts
 from trackwatch.track.settings import TrackSettings
 from trackwatch.track.stretch import BY_TRAIN, tabulate
-from trackwatch.track.tables import SILENCES, read_table
+from trackwatch.track.tables import SILENCES, read_month
 from trackwatch.track.train_types import UNKNOWN, type_name
 from trackwatch.track.verdicts import Case, Judgement, judge_stretch
 
@@ -76,7 +76,7 @@ def judge_line(
     with write_passages(passages, this.trains, calendar) as writer:
         for names in (layout.names[places] for places in layout.neighbourhoods()):
             scored = read_areas(scores, names)
-            part, outcome = _judge_part(this, names, scored, read_table(silences, names, SILENCES))
+            part, outcome = _judge_part(this, names, scored, read_month(silences, names, SILENCES))
             writer.write(scored, names, outcome)
             parts.append(part)
 

@@ -18,7 +18,7 @@ from trackwatch.track.columns import (
 from trackwatch.track.feedback import Inspections, read_month_feedback
 from trackwatch.track.line_state import Ledger, LineState
 from trackwatch.track.settings import TrackSettings
-from trackwatch.track.tables import OUTLINES, read_table
+from trackwatch.track.tables import OUTLINES, read_month
 from trackwatch.track.waveforms import BY_AREA
 
 _STATE = ("trackwatch areas", 1)
@@ -42,7 +42,7 @@ def score_areas(
     states = _load(previous)
     ledger = LineState.load(previous_line).ledger
     inspections = read_month_feedback(feedback)
-    table = read_table(outlines, areas, OUTLINES) | read_areas([links], areas)
+    table = read_month(outlines, areas, OUTLINES) | read_areas([links], areas)
     results, drawn = [], {}
     for area, rows in zip(areas, area_slices(table["area"], len(areas)), strict=True):
         current = states.get(area, AreaState())

@@ -34,7 +34,7 @@ OUTLINES: Schema = SILENCES | {
 SKIPPED: Schema = {"file": object, "reason": object}
 
 
-def read_table(
+def read_month(
     paths: Sequence[Path], areas: Sequence[str], schema: Schema, names: Sequence[str] | None = None
 ) -> Columns:
     """Like `read_areas`, also for a month that has no files."""

@@ -13,7 +13,7 @@ from trackwatch.track.layout import lay_out, natural_order
 from trackwatch.track.linking import link_passages
 from trackwatch.track.outcomes import Outcome
 from trackwatch.track.settings import TrackSettings
-from trackwatch.track.tables import OUTLINES, read_table
+from trackwatch.track.tables import OUTLINES, read_month
 from trackwatch.track.train_types import Sightings, TrainType, choose_witnesses, sort_trains
 
 _STATE = ("trackwatch train types", 1)
@@ -33,7 +33,7 @@ def identify_trains(
 ) -> None:
     """Write a row per train to `trains`, and a row per passage, with its train, to `links`."""
     names = lay_out(areas, settings).names
-    passages = read_table(outlines, names, OUTLINES, _TIMES)
+    passages = read_month(outlines, names, OUTLINES, _TIMES)
     rows = area_slices(passages["area"], len(names))
     middle_s = _timeline(passages) + passages["duration_s"] / 2
     linked = link_passages(middle_s, passages["duration_s"], rows)
@@ -86,7 +86,7 @@ def _timeline(passages: Columns) -> Floats:
 
 
 def _witnessed(outlines: list[Path], areas: list[str], trains: list[Ints], n_trains: int) -> Array:
-    table = read_table(outlines, areas, OUTLINES, ["shape"])
+    table = read_month(outlines, areas, OUTLINES, ["shape"])
     shapes = np.zeros((len(areas), n_trains, OUTLINE_POINTS), dtype=np.int16)
     for place, rows in enumerate(area_slices(table["area"], len(areas))):
         shapes[place, trains[place]] = table["shape"][rows]
