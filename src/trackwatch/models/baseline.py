@@ -147,7 +147,7 @@ class Baseline:
         core = typical_rows(views, groups)
         for _ in range(MAX_ROUNDS):
             evidence = self._learn(views, core, healthy)
-            fitting = healthy & (evidence <= max(CORE_LIMIT, np.median(evidence[healthy])))
+            fitting = healthy & (evidence <= np.maximum(CORE_LIMIT, np.median(evidence[healthy])))
             if np.mean(fitting != core) <= SETTLED_SHARE:
                 break
             core = fitting

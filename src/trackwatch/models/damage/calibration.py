@@ -49,7 +49,7 @@ class Scale:
             kept = ordered[: np.searchsorted(ordered, centre + TRIM * spread, "right")]
             centre = median(kept)
             above = kept[len(kept) // 2 :] - centre
-            spread = max(np.sqrt(2 * above @ above / len(kept)), least_spread)
+            spread = max(float(np.sqrt(2 * above @ above / len(kept))), least_spread)
         return cls(float(centre), float(spread * widening))
 
     def __call__(self, values: Floats) -> Floats:

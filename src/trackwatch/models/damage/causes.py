@@ -11,7 +11,7 @@ import numpy as np
 from scipy.fft import idct
 
 from trackwatch.arrays import Bools, Floats
-from trackwatch.models.damage.groups import SMOOTH_SEPARATION, STIFFNESS, Lenses, least_separation
+from trackwatch.models.damage.groups import STIFFNESS, Lenses, least_separation
 from trackwatch.models.damage.subspace import Subspace
 from trackwatch.models.damage.views import SILENCE
 
@@ -48,7 +48,8 @@ def sort_groups(
 ) -> tuple[list[Bools], list[Bools]]:
     """The healthy groups and the suspect ones, of `groups` in order of falling size."""
     shapes = lenses.forms[0]
-    healthy, minor = groups[:1], []
+    healthy = groups[:1]
+    minor: list[Bools] = []
     for group in groups[1:]:
         likeness = max(_likeness(shapes, group, other) for other in healthy)
         is_other_train = group.mean() >= OTHER_TRAIN_SHARE and likeness < OTHER_TRAIN_CORRELATION
@@ -162,7 +163,7 @@ def _is_other_sensor(lenses: Lenses, group: Bools, others: Bools, healthy: Bools
     if (
         group.sum() < OTHER_SENSOR_SIZE
         or smooth @ smooth < 0.3 * change @ change
-        or max(lenses.separations(rows)[0] for rows in (group, group | others)) < SMOOTH_SEPARATION
+        or max(lenses.separations(rows)[0] for rows in (group, group | others)) < CLUMP_SEPARATION
     ):
         return False
     shared, further, parallel = [], [], []
@@ -176,7 +177,7 @@ def _is_other_sensor(lenses: Lenses, group: Bools, others: Bools, healthy: Bools
         parallel.append(_cosine(own, theirs - own))
     # Their own mark may cancel a slight one in the waveform, so then any one form will do.
     is_slight = np.linalg.norm(change) < SLIGHT_CHANGE
-    is_shared = max(shared) > 0.7 if is_slight else np.median(shared) > 0.5 and shared[0] < 1.5
+    is_shared = max(shared) > 0.5 if is_slight else np.median(shared) > 0.5 and shared[0] < 1.5
     return bool(is_shared and max(further) > 1.5 and max(parallel) < 0.7)
 
 
@@ -199,4 +200,4 @@ def _own_band(shape: Floats, share: float) -> slice:
 
 
 def _cosine(one: Floats, other: Floats) -> float:
-    return float(one @ other / max(np.sqrt((one @ one) * (other @ other)), 1e-18))
+    return float(one @ other / np.sqrt((one @ one) * (other @ other)).clip(1e-18))

@@ -138,7 +138,8 @@ class Gauge:
         variance = self._mean("contrast spread", (contrast**2).mean(axis=2, keepdims=True), core)
         spread = np.sqrt(variance + (CONTRAST_TOLERANCE**2 + self._resampling**2)[:, None])
         rebuilt = self._contrast((contrast / spread).reshape(len(contrast), -1), conditions, core)
-        return rebuilt.residuals.reshape(contrast.shape) * spread
+        left: Floats = rebuilt.residuals.reshape(contrast.shape) * spread
+        return left
 
     def _surplus(
         self, ratios: Floats, residuals: Floats, deviation: Floats, core: Bools | None

@@ -22,6 +22,10 @@ MIN_SHARE = 0.04
 # population in two reaches about 2.
 SMOOTH_SEPARATION = 2.2
 CHANCE_SEPARATION = 4.0
+# This many groups suggest a drift, whose stretches cut a fault into pieces too small to count.
+# They show in the waveform, so patterns then rank by separation less this share of the waveform's.
+DRIFT_GROUPS = 4
+DRIFT_DISCOUNT = 0.5
 SEARCH_STEPS = 8
 MAX_STARTS = 80
 
@@ -31,16 +35,17 @@ class Lenses:
 
     def __init__(self, views: Views) -> None:
         self._shape = median(views.shapes)
+        cells = self._map(views)
         # Added before the logarithm, so that the chance depth of a quiet cell means nothing.
-        usual = median(self._map(views))
+        usual = median(cells)
         self._quiet = usual.mean(axis=1, keepdims=True) + 1e-12
         own = slice(-views.powers.shape[1], None)
         self._quiet[own] = 0.1 * median(usual[own].T)[:, None]
         self._spectrum_spread = np.hypot(np.log(views.powers.mean(axis=2)).std(axis=0), 0.05)
-        rhythms = self._rhythms(views)
+        rhythms = self._rhythms(cells)
         self._rhythm_spread = np.sqrt(rhythms.var(axis=0).mean(axis=1, keepdims=True)) + 0.02
         self._subspaces = [Subspace(STIFFNESS, SILENCE), Subspace(STIFFNESS), Subspace(STIFFNESS)]
-        self.forms = self._forms(views)
+        self.forms = self._forms(views, cells)
         everyone = np.ones(len(views), bool)
         self.hats = [
             subspace(form, views.conditions, everyone).weights
@@ -48,9 +53,9 @@ class Lenses:
         ]
         """For each form, the matrix (n, n) that predicts each row's bit from the others'."""
 
-    def _forms(self, views: Views) -> list[Floats]:
+    def _forms(self, views: Views, cells: Floats) -> list[Floats]:
         spectra = np.log(views.powers.mean(axis=2)) / self._spectrum_spread
-        rhythms = self._rhythms(views) / self._rhythm_spread
+        rhythms = self._rhythms(cells) / self._rhythm_spread
         return [views.shapes, spectra, rhythms.reshape(len(views), -1)]
 
     def separations(self, members: Bools) -> Floats:
@@ -60,10 +65,11 @@ class Lenses:
 
     def predict(self, views: Views, form: int, members: Bools) -> Floats:
         """The bits of new passages: near 1 for those like the members, near 0 for the rest."""
-        return self._subspaces[form](self._forms(views)[form], views.conditions).weights @ members
+        rows = self._forms(views, self._map(views))[form]
+        return self._subspaces[form](rows, views.conditions).weights @ members
 
-    def _rhythms(self, views: Views) -> Floats:
-        levels = np.log(self._map(views) + self._quiet)
+    def _rhythms(self, cells: Floats) -> Floats:
+        levels = np.log(cells + self._quiet)
         rhythms: Floats = levels - levels.mean(axis=2, keepdims=True)
         return rhythms
 
@@ -76,15 +82,28 @@ def find_groups(lenses: Lenses) -> list[Bools]:
     n = len(lenses.hats[0])
     least = max(int(np.clip(n // 10, *MIN_SIZES)), int(MIN_SHARE * n))
     found = [candidate for hat in lenses.hats for candidate in _search(hat, least)]
-    groups = [np.ones(n, bool)]
-    for _, pattern, bits in sorted(found, key=lambda candidate: -candidate[0]):
-        groups = [part for group in groups for part in _split(group, pattern, bits, least)]
+    found.sort(key=lambda each: -each[0])
+    groups = _partition(found, n, least)
+    if len(groups) >= DRIFT_GROUPS:
+        found.sort(key=lambda each: -_beyond_drift(lenses.separations(each[1])))
+        groups = _partition(found, n, least)
     return sorted(groups, key=lambda group: -group.sum())
 
 
 def least_separation(size: int | Ints) -> Floats:
     """The separation that makes a group of this size real. Chance flatters small groups."""
     return np.asarray(SMOOTH_SEPARATION + CHANCE_SEPARATION / size)
+
+
+def _beyond_drift(separations: Floats) -> float:
+    return float(separations.max() - DRIFT_DISCOUNT * separations[0])
+
+
+def _partition(found: list[tuple[float, Bools, Floats]], n: int, least: int) -> list[Bools]:
+    groups = [np.ones(n, bool)]
+    for _, pattern, bits in found:
+        groups = [part for group in groups for part in _split(group, pattern, bits, least)]
+    return groups
 
 
 def _split(group: Bools, pattern: Bools, bits: Floats, least: int) -> list[Bools]:

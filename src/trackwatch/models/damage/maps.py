@@ -59,4 +59,5 @@ def _cuts(length: int) -> list[int]:
 @cache
 def _frame_means(n_samples: int, n_frames: int) -> Floats:
     edges = np.linspace(0, n_samples, n_frames + 1) - np.arange(n_samples)[:, None]
-    return (np.diff(edges.clip(0, 1), axis=1) * n_frames / n_samples).astype(np.float32)
+    shares: Floats = np.diff(edges.clip(0, 1), axis=1) * n_frames / n_samples
+    return shares.astype(np.float32)
