@@ -5,7 +5,6 @@ scratch space, and two otherwise idle cores.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -20,6 +19,13 @@ from threadpoolctl import threadpool_limits
 
 SEED = 2027
 AREAS, TRAINS = 24, 400
+# A process inherits its parent's peak memory, so the run is started from a small one.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 @dataclass
@@ -35,14 +41,11 @@ def run(project, cores=1, results="results"):
     config.write_text(f"results: {results}\ntrack:\n  recordings: raw\n")
     command = [sys.executable, "-m", "trackwatch", "run", str(config), "--cores", str(cores)]
     started = time.perf_counter()
-    with (project / "run.log").open("w") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit((project / "run.log").read_text())
-    return Cost(
-        usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024
-    )
+    done = subprocess.run([sys.executable, "-c", METER, *command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    cpu_s, peak_kb = map(float, done.stdout.split()[-2:])
+    return Cost(cpu_s, time.perf_counter() - started, peak_kb / 1024)
 
 
 def read_only(folder):

@@ -19,6 +19,7 @@ MAX_TYPES = 32
 
 _TRIALS = 6  # Trains tried at a time as the first of a new type.
 _JURY = 60  # Trains that each is tried on.
+_BRAKING_SHARE = 0.1
 # Trains that fit a type, but only this loosely, form their own if enough of them agree far better.
 _LOOSE = 0.015
 _FAR_BETTER = 4.0
@@ -102,14 +103,16 @@ def sort_trains(
         better = distances < distance[rows]
         labels[rows[better]], distance[rows[better]] = number, distances[better]
 
-    def offer_all(numbers: range) -> None:
-        for number in numbers:
-            offer(number, np.flatnonzero(distance > _LOOSE / _FAR_BETTER))
-        for number in numbers:
+    def insist() -> None:
+        for number in range(len(types)):
             offer(number, np.flatnonzero(labels == UNKNOWN), insist=True)
 
-    offer_all(range(len(types)))
+    for number in range(len(types)):
+        offer(number, np.flatnonzero(distance > _LOOSE / _FAR_BETTER))
     while len(types) < MAX_TYPES:
+        # A few strangers may only be braking. Many are a new type, which is quicker to find.
+        if np.count_nonzero(labels == UNKNOWN) <= max(_JURY / 2, _BRAKING_SHARE * len(trains)):
+            insist()
         new = _found(sightings, trains[labels == UNKNOWN], np.inf, 2 if types else 1)
         if new is None and len(sightings.areas) >= WITNESSES:
             loose = (labels != UNKNOWN) & (distance > _LOOSE)
@@ -117,7 +120,8 @@ def sort_trains(
         if new is None:
             break
         types.append(new)
-        offer_all(range(len(types) - 1, len(types)))
+        offer(len(types) - 1, np.flatnonzero(distance > _LOOSE / _FAR_BETTER))
+    insist()
 
     for number in np.unique(labels[labels != UNKNOWN]).tolist():
         members = np.flatnonzero(labels == number)
