@@ -43,6 +43,7 @@ def test_workers_make_the_same_index(site, monkeypatch):
     (site.raw / "empty.csv").touch()
     serial = found(site)
     (site.run.work / "index/track.json").unlink()
+    monkeypatch.setattr(index_module, "_TRIAL_S", -1)
     monkeypatch.setattr(index_module, "_SERIAL_S", -1)
     object.__setattr__(site.run, "cores", 2)
     assert found(site) == serial

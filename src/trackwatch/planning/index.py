@@ -20,7 +20,8 @@ HASHED_BYTES = 1_000_000
 """A file up to this size is known by its contents. A larger one is not read twice for that."""
 
 _INDEX_FORMAT = 1
-_SERIAL_S = 2.0  # Workers take about a second to start, so a few new files do without them.
+_TRIAL_S = 0.4  # Long enough to tell how long the rest will take.
+_SERIAL_S = 1.5  # Workers take over half a second to start, so a few new files do without them.
 _SAVE_EVERY_S = 60.0
 
 
@@ -143,7 +144,8 @@ def _survey_all(
 ) -> Iterator[_Surveyed | str]:
     began = time.monotonic()
     for n_done, path in enumerate(paths):
-        if time.monotonic() - began > _SERIAL_S and len(paths) > 2 * n_done:
+        spent_s = time.monotonic() - began
+        if spent_s > _TRIAL_S and spent_s * (len(paths) - n_done) > _SERIAL_S * max(n_done, 20):
             break
         yield _survey(path, reader, settings)
     else:

@@ -19,6 +19,7 @@ from trackwatch.recordings.names import channel_key
 from trackwatch.recordings.overlaps import Comparer
 from trackwatch.recordings.periods import describe_time
 from trackwatch.recordings.read import NEARLY_EMPTY, channel_groups, read_pieces, rows_since, survey
+from trackwatch.recordings.read_ahead import read_ahead
 from trackwatch.recordings.recording import Recording
 from trackwatch.recordings.sampling import Cadence
 from trackwatch.recordings.settings import ReadSettings
@@ -66,7 +67,7 @@ class _Reader:
         self._undecided: list[Passages] = []
 
     def read(self) -> Iterator[Finding]:
-        for file in self._files:
+        for file in read_ahead(self._root, self._files):
             undated = Joiner(dated=False, touched=self._touched)
             notes: list[str] = []
             seams: list[Seam] = []
