@@ -8,7 +8,7 @@ import argparse
 import shutil
 import tempfile
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
@@ -17,6 +17,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from trackwatch.recordings.listing import Listing
+from trackwatch.recordings.periods import month_of
 from trackwatch.simulation.line import (
     DAY_S,
     SENSOR_FAULT_KINDS,
@@ -65,15 +66,13 @@ def draw_line(seed, trains_per_month):
     )
 
 
-def month_of(time_s):
-    return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m}"
-
-
 def monitor(line, seed, folder):
     """The evidence by month, and every train's truth beside its status."""
     settings = TrackSettings(recordings=folder / "raw")
     evidence, trains, previous = {}, [], None
-    for month, runs in groupby(simulate_line(line, seed), lambda run: month_of(run.start_s)):
+    for month, runs in groupby(
+        simulate_line(line, seed), lambda run: month_of(run.start_s, settings.timezone)
+    ):
         truth = []
         for run in runs:
             path = write_run(settings.recordings, line.names, run)

@@ -53,9 +53,10 @@ def score_areas(
         if restart_s is not None and restart_s > current.started_s:
             after = table["clock_s"][order] >= restart_s
             epochs = [(current, order[~after]), (AreaState(started_s=restart_s), order[after])]
-        for states[area], own in epochs:
+        states[area] = epochs[-1][0]
+        for epoch, own in epochs:
             passages = take(table, own)
-            found, picked = states[area].observe(passages, settings)
+            found, picked = epoch.observe(passages, settings)
             found |= {name: passages[name] for name in _CARRIED}
             results.append(found | {"area": texts([area] * len(own))})
             if picked:

@@ -49,8 +49,8 @@ def identify_trains(
     whole = passages["outcome"] == Outcome.UNSCORED
     seen = np.zeros((len(names), n_trains), dtype=bool)
     seen[passages["area"][whole], train[whole]] = True
-    known, witnesses = _load(previous)
-    chosen = choose_witnesses(seen, [names.index(area) for area in witnesses if area in names])
+    known, earlier = _load(previous)
+    chosen = choose_witnesses(seen, [names.index(area) for area in earlier if area in names])
     witnesses = [names[place] for place in chosen]
     shapes = _witnessed(outlines, witnesses, [train[rows[place]] for place in chosen], n_trains)
     sightings = Sightings(witnesses, shapes, seen[chosen], linked.direction)
@@ -71,7 +71,7 @@ def identify_trains(
         },
         links,
     )
-    _save(state, types, witnesses or _load(previous)[1])
+    _save(state, types, witnesses or earlier)
 
 
 def _timeline(passages: Columns) -> Floats:
